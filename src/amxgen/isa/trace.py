@@ -1,0 +1,119 @@
+"""A sequence of executed instructions, millions long, with its counts, work and cost."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from amxgen.isa.decoding import decode, same_on
+from amxgen.isa.instruction import Generation, Instruction, Opcode
+from amxgen.isa.transfers import ADDRESS
+
+
+class Counts(NamedTuple):
+    """What a trace executes, in passes and in 64-byte transfers. `move` is copies between X and Y."""
+
+    outer: int
+    vector: int
+    extrh: int
+    extrv: int
+    genlut: int
+    ldxy: int
+    ldz: int
+    stxy: int
+    stz: int
+    move: int
+
+    @property
+    def work(self) -> int:
+        """Cycles on the port into Z. A move is counted with the extracts, whose opcodes it shares."""
+        return 4 * self.outer + self.vector + self.extrh + self.extrv + self.move + self.genlut + self.ldz + self.stz
+
+    @property
+    def cost(self) -> int:
+        """The larger of the work and two cycles for each transfer of X or Y."""
+        return max(self.work, 2 * (self.ldxy + self.stxy))
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Trace:
+    """Parallel read-only arrays of opcodes and operands."""
+
+    opcodes: NDArray[np.uint8]
+    operands: NDArray[np.uint64]
+
+    def __init__(self, opcodes: ArrayLike, operands: ArrayLike) -> None:
+        for name, array in ("opcodes", np.array(opcodes, np.uint8)), ("operands", np.array(operands, np.uint64)):
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+        if self.opcodes.ndim != 1 or self.opcodes.shape != self.operands.shape:
+            raise ValueError("a trace needs one operand for each opcode")
+
+    @classmethod
+    def of(cls, instructions: Iterable[tuple[int, int]]) -> "Trace":
+        pairs = np.fromiter(instructions, np.dtype((np.uint64, 2)))
+        return cls(pairs[:, 0], pairs[:, 1])
+
+    def __len__(self) -> int:
+        return len(self.opcodes)
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return map(Instruction, self.opcodes.tolist(), self.operands.tolist())
+
+    def __getitem__(self, index: int) -> Instruction:
+        return Instruction(int(self.opcodes[index]), int(self.operands[index]))
+
+    def __add__(self, other: "Trace") -> "Trace":
+        return Trace(np.concatenate([self.opcodes, other.opcodes]), np.concatenate([self.operands, other.operands]))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Trace)
+            and np.array_equal(self.opcodes, other.opcodes)
+            and np.array_equal(self.operands, other.operands)
+        )
+
+    def select(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Trace":
+        return Trace(self.opcodes[which], self.operands[which])
+
+    @property
+    def addresses(self) -> NDArray[np.uint64]:
+        """The address of each load and store, and 0 for every other instruction."""
+        return np.where(self.opcodes <= Opcode.STZI, self.operands & np.uint64(ADDRESS.mask), np.uint64(0))
+
+    @cached_property
+    def distinct(self) -> tuple[tuple[Instruction, ...], NDArray[np.intp]]:
+        """The different instructions once addresses are cleared, and which of them each entry is."""
+        shapes = self.operands ^ self.addresses
+        instructions: list[Instruction] = []
+        which = np.empty(len(self), np.intp)
+        for opcode in np.flatnonzero(np.bincount(self.opcodes)).tolist():
+            chosen = self.opcodes == opcode
+            these = shapes[chosen]
+            operands = np.unique(these)
+            which[chosen] = np.searchsorted(operands, these) + len(instructions)
+            instructions += (Instruction(opcode, operand) for operand in operands.tolist())
+        which.flags.writeable = False
+        return tuple(instructions), which
+
+    def counts(self, generation: Generation) -> Counts:
+        instructions, which = self.distinct
+        total: Counter[str] = Counter()
+        for instruction, count in zip(instructions, np.bincount(which).tolist(), strict=True):
+            effects = decode(instruction, generation).effects
+            total[effects.kind.value] += count * len(effects.passes)
+        return Counts(*(total[name] for name in Counts._fields))
+
+    def work(self, generation: Generation) -> int:
+        return self.counts(generation).work
+
+    def cost(self, generation: Generation) -> int:
+        return self.counts(generation).cost
+
+    def valid_on(self, generation: Generation) -> tuple[Generation, ...]:
+        """The generations on which every instruction means what it means on this one."""
+        return tuple(sorted(set(Generation).intersection(*(same_on(one, generation) for one in self.distinct[0]))))
