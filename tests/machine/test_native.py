@@ -1,0 +1,48 @@
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from amxgen import native
+from amxgen.errors import ToolError
+from amxgen.machine import EMULATOR_SOURCE, MACOS, compile_object
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "the cache"))
+    (tmp_path / "answer.h").write_text("#define ANSWER 1\n")
+    (tmp_path / "answer.c").write_text('#include "answer.h"\nint answer(void) { return ANSWER + EXTRA; }\n')
+    return tmp_path / "answer.c"
+
+
+def test_the_cache_follows_sources_headers_and_flags(source):
+    def build(extra=0):
+        return native.build_library("answer", [source], [f"-DEXTRA={extra}"])
+
+    with ThreadPoolExecutor(3) as pool:
+        (first,) = set(pool.map(build, [0] * 3))
+    assert list(first.parent.iterdir()) == [first]
+    built = first.stat().st_mtime_ns
+    assert build().stat().st_mtime_ns == built
+    other_flags = build(10)
+    source.with_suffix(".h").write_text("#define ANSWER 2\n")
+    assert [ctypes.CDLL(str(path)).answer() for path in (first, other_flags, build())] == [1, 11, 2]
+
+
+def test_a_failed_build_leaves_nothing_and_blames_the_right_party(source, tmp_path):
+    with pytest.raises(native.BuildError, match=r"answer\.c:2:.*EXTRA"):
+        native.build_library("answer", [source])
+    with pytest.raises(ToolError, match="cannot build and load"):
+        native.load_library("answer", [source])
+    assert not [path for path in (tmp_path / "the cache/amxgen/native").rglob("*") if path.is_file()]
+
+
+def test_an_unusable_cache_is_a_failure_of_the_tool(source, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(source))
+    with pytest.raises(ToolError, match="set XDG_CACHE_HOME"):
+        native.build_library("answer", [source])
+
+
+def test_the_emulator_builds_for_macos():
+    assert compile_object(EMULATOR_SOURCE, (*MACOS, *native.WARNINGS)).startswith(bytes.fromhex("cffaedfe0c000001"))
