@@ -1,0 +1,105 @@
+"""Views of a kernel's buffers, indexed as in NumPy. A view is read when it is used, and written by assignment."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from amxgen.dsl.indices import Index, affine, bounded
+from amxgen.dsl.recording import here, integer, mistake, record
+from amxgen.dsl.vectors import Value, Vector, read
+from amxgen.ir import ops
+from amxgen.ir.affine import Affine
+from amxgen.ir.storage import SLACK_BYTES, Buffer
+
+Subscript = Index | int | slice
+
+
+def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class Array(Vector):
+    """A view of a buffer. One that is exactly a vector long can be used as a vector."""
+
+    def __init__(self, buffer: Buffer, origin: Affine, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
+        super().__init__(buffer.dtype)
+        self.shape = shape
+        self._buffer = buffer
+        self._origin = origin
+        self._strides = strides
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Array"]:
+        return (self[n] for n in range(len(self)))
+
+    def __getitem__(self, key: Subscript | tuple[Subscript, ...]) -> "Array":
+        subscripts = key if isinstance(key, tuple) else (key,)
+        if len(subscripts) > len(self.shape):
+            raise mistake(f"{len(subscripts)} subscripts are too many for {self._label}")
+        origin, shape, strides = self._origin, [], []
+        for subscript, size, stride in zip(subscripts, self.shape, self._strides, strict=False):
+            if isinstance(subscript, slice):
+                start, length = self._slice(subscript, size)
+                shape.append(length)
+                strides.append(stride)
+            else:
+                start = bounded(subscript, f"the subscript of {self._label}", 0, size - 1)
+            origin += start * stride
+        rest = len(subscripts)
+        if not isinstance(subscripts[-1], slice) and rest == len(self.shape):
+            raise mistake(f"the last axis of {self._label} takes a slice, since AMX moves whole vectors")
+        return Array(self._buffer, origin, (*shape, *self.shape[rest:]), (*strides, *self._strides[rest:]))
+
+    def _slice(self, subscript: slice, size: int) -> tuple[Affine, int]:
+        what = f"the slice of {self._label}"
+        start = bounded(0 if subscript.start is None else subscript.start, what, 0, size)
+        length = bounded(size if subscript.stop is None else subscript.stop, what, 0, size) - start
+        if length.terms or length.constant <= 0 or subscript.step is not None:
+            raise mistake("a slice has a fixed, positive length and no step")
+        return start, length.constant
+
+    def __setitem__(self, key: Subscript | tuple[Subscript, ...], value: Vector | Sequence[Vector]) -> None:
+        target = self[key]
+        vectors = value if isinstance(value, Sequence) else [value]
+        if target.shape != (len(vectors) * self.dtype.lanes,):
+            raise mistake(f"wrong shape: {len(vectors) * self.dtype.lanes} lanes do not fill {target._label}")
+        target.put(0, vectors)
+
+    def reshape(self, *shape: int) -> "Array":
+        sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
+        if prod(sizes) != prod(self.shape) or self._strides != row_major(self.shape):
+            raise mistake(f"wrong shape: {self._label} is not a contiguous array of shape {sizes}")
+        return Array(self._buffer, self._origin, sizes, row_major(sizes))
+
+    def at(self, offset: Index | int) -> Vector:
+        """The vector `offset` elements from the view's start. It may leave the view, but not the buffer and slack."""
+        return Value(record(ops.Load(here(), self.dtype, self._buffer, self._address(offset))))
+
+    def put(self, offset: Index | int, value: Vector | Sequence[Vector]) -> None:
+        """Stores a vector, or a list of them end to end, where `at` would read. A store is always a whole vector."""
+        if self._buffer.role == "input":
+            raise mistake(f"{self._buffer.name!r} is an input and cannot be written; declare it with k.inout")
+        vectors = [read(vector, self.dtype.width) for vector in (value if isinstance(value, Sequence) else [value])]
+        for n, vector in enumerate(vectors):
+            record(ops.Store(here(), self._buffer, self._address(offset + n * self.dtype.lanes), vector))
+
+    def vectors(self) -> list[Vector]:
+        """A one-dimensional view as consecutive vectors; the last runs past a ragged end."""
+        if len(self.shape) != 1:
+            raise mistake(f"wrong shape: {self._label} is not one-dimensional")
+        return [self.at(offset) for offset in range(0, len(self), self.dtype.lanes)]
+
+    def _address(self, offset: Index | int) -> Affine:
+        start = Index(self._origin + affine(offset))
+        last = (self._buffer.size + SLACK_BYTES) // self.dtype.width - self.dtype.lanes
+        return bounded(start, f"the access to {self._buffer.name!r}", 0, last) * self.dtype.width
+
+    def _read(self) -> ops.Vector:
+        if self.shape != (self.dtype.lanes,):
+            raise mistake(f"wrong shape: a vector of {self.dtype} has {self.dtype.lanes} lanes, unlike {self._label}")
+        return read(self.at(0))
+
+    @property
+    def _label(self) -> str:
+        return f"{self._buffer.name!r} (a view of shape {self.shape})"

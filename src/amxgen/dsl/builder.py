@@ -1,0 +1,155 @@
+"""The `k` that a kernel function receives: it declares buffers, tiles, loops, choices and the specification."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from amxgen.dsl.arrays import Array, row_major
+from amxgen.dsl.indices import Index
+from amxgen.dsl.recording import MAX_EXECUTED, current, here, integer, mistake, record
+from amxgen.dsl.tiles import Accumulator, Tile
+from amxgen.dsl.vectors import Vector, constant, element_type, read
+from amxgen.ir import ops, storage
+from amxgen.ir.affine import Affine
+from amxgen.ir.kernel import Choice, Specification
+from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, ElementType, Role
+
+MAX_ARGUMENTS = 7  # with the scratch pointer they fill x0 to x7
+MAX_BUFFER_BYTES = 64 << 20
+
+IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+RESERVED_IN_C = re.compile(
+    "alignas|alignof|and|asm|auto|bool|break|case|catch|char|class|const|constexpr|continue|default|delete|do|double|"
+    "else|enum|explicit|export|extern|false|float|for|friend|goto|if|inline|int|linux|long|mutable|namespace|new|not|"
+    "nullptr|operator|or|private|protected|public|register|restrict|return|scratch|short|signed|sizeof|static|struct|"
+    "switch|template|this|throw|true|try|typedef|typename|typeof|union|unix|unsigned|using|virtual|void|volatile|"
+    r"while|xor|NULL|u?int\w+_t|[A-Z0-9_]+_M(AX|IN)|amx\w+|AMX\w*"
+)
+_Option = TypeVar("_Option", bound=Choice)
+
+
+class InapplicableError(Exception):
+    """The choices made so far do not suit this kernel's size."""
+
+
+class Kernel:
+    """What a kernel function is given to build itself with."""
+
+    def __init__(self, decided: Mapping[str, Choice]) -> None:
+        self._decided = decided
+        self._options: dict[str, tuple[Choice, ...]] = {}
+        self._choices: dict[str, Choice] = {}
+        self._arguments: list[Buffer] = []
+        self._scratch: list[Buffer] = []
+        self._specification: Specification | None = None
+        self._unmeasured: str | None = None
+
+    def input(self, name: str, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
+        return self._argument(name, "input", shape, dtype, None)
+
+    def output(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, bits: int | None = None) -> Array:
+        """An array that the kernel fills. Only the low `bits` of each element are held to the specification."""
+        return self._argument(name, "output", shape, dtype, bits)
+
+    def inout(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, bits: int | None = None) -> Array:
+        return self._argument(name, "inout", shape, dtype, bits)
+
+    def scratch(self, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
+        """A temporary array, unspecified until it is written."""
+        view = _declare(self._scratch, f"scratch.{len(self._scratch)}", "scratch", shape, dtype, None)
+        needed = sum(buffer.footprint for buffer in self._scratch)
+        if needed > SCRATCH_LIMIT:
+            raise mistake(f"the scratch arrays come to {needed:,} bytes, and the limit is {SCRATCH_LIMIT:,}")
+        return view
+
+    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None) -> Array:
+        if not isinstance(name, str) or not IDENTIFIER.fullmatch(name) or RESERVED_IN_C.fullmatch(name):
+            raise mistake(f"{name!r} cannot name a C parameter; use ASCII letters, digits and _, and no reserved word")
+        if any(buffer.name == name for buffer in self._arguments):
+            raise mistake(f"there is already a buffer named {name!r}")
+        if len(self._arguments) == MAX_ARGUMENTS:
+            raise mistake(f"a kernel has at most {MAX_ARGUMENTS} buffers")
+        return _declare(self._arguments, name, role, shape, dtype, bits)
+
+    def spec(self, function: Callable[..., Any]) -> None:
+        """States the result in NumPy: a function from the inputs, as int64 arrays, to the output or a tuple of them."""
+        self._specification = Specification(function, here())
+
+    def constant(self, values: int | Sequence[int], dtype: ElementType = ElementType.u16) -> Vector:
+        """A vector with one number in every lane, or a number for each."""
+        return constant(values, element_type(dtype))
+
+    def tile(
+        self, dtype: ElementType = ElementType.u16, *, factors: ElementType | None = None, cleared: bool = True
+    ) -> Tile:
+        """A matrix of zeros. It widens if its `factors` are narrower than `dtype`."""
+        width = element_type(factors or dtype).width
+        if width > element_type(dtype).width:
+            raise mistake(f"a tile of {dtype} cannot hold products of the wider {factors}")
+        rows = 32 if (width, dtype.width) == (2, 4) else dtype.lanes
+        tile = storage.Tile(dtype, width, rows, here())
+        record(ops.NewTile(here(), tile, cleared))
+        return Tile(tile)
+
+    def stack(self, rows: Iterable[Vector]) -> Tile:
+        """A tile whose first rows are these vectors. Any others are unspecified."""
+        vectors = list(rows)
+        if not vectors or not isinstance(vectors[0], Vector):
+            raise mistake("a stack is made of one or more vectors")
+        tile = self.tile(vectors[0].dtype, cleared=False)
+        for number, vector in enumerate(vectors):
+            tile[number] = vector
+        return tile
+
+    def accumulator(self, dtype: ElementType = ElementType.u16) -> Accumulator:
+        """A vector of zeros that `+=`, `-=` and `set` change, inside loops too."""
+        tile = storage.Tile(element_type(dtype), dtype.width, 1, here())
+        record(ops.NewTile(here(), tile, True))
+        return Accumulator(tile)
+
+    def loop(self, start: int, stop: int | None = None, step: int = 1) -> Iterator[Index]:
+        """Like range(), but the body is traced once and may stay a loop in the generated code."""
+        limits = (0, start, step) if stop is None else (start, stop, step)
+        values = range(*(integer(limit, "a loop's limit", -MAX_BUFFER_BYTES, MAX_BUFFER_BYTES) for limit in limits))
+        if values:
+            index = current().open_loop(integer(len(values), "a loop's trip count", 1, MAX_EXECUTED))
+            yield Index(Affine.of(index) * values.step + values.start)
+            current().close_loop(index)
+
+    def choice(self, name: str, *options: _Option) -> _Option:
+        """One of the options. `generate` tries them all and keeps the fastest; the first is the default elsewhere."""
+        if not IDENTIFIER.fullmatch(name) or not options or not all(isinstance(one, int | str) for one in options):
+            raise mistake("a choice has a name of letters, digits and _, and options that are integers or strings")
+        if self._options.setdefault(name, options) != options:
+            raise mistake(f"the choice {name!r} was already declared with other options")
+        matching = [one for one in options if str(one).lower() == str(self._decided.get(name, options[0])).lower()]
+        if not matching:
+            raise InapplicableError(f"{name} is one of {', '.join(map(str, options))}, not {self._decided[name]}")
+        return cast(_Option, self._choices.setdefault(name, matching[0]))
+
+    def require(self, condition: bool, reason: str) -> None:
+        """Drops this combination of choices from the search unless the condition holds."""
+        if not condition:
+            raise InapplicableError(reason)
+
+    def unmeasured(self, reason: str) -> None:
+        """Flags this variant as leaning on timing that no measurement covers, so that it is built only on request."""
+        self._unmeasured = reason
+
+    def watch(self, label: str, subject: Vector | Tile) -> None:
+        """Keeps a copy of a value for whoever runs the kernel from Python. It adds nothing to generated code."""
+        record(ops.Watch(here(), label, subject._tile if isinstance(subject, Tile) else read(subject)))
+
+
+def _declare(
+    buffers: list[Buffer], name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None
+) -> Array:
+    if not shape:
+        raise mistake("an array needs a shape: one size for each axis")
+    sizes = tuple(integer(size, "an array's size", 1, MAX_BUFFER_BYTES) for size in shape)
+    counted = element_type(dtype).bits if bits is None else integer(bits, "bits", 1, element_type(dtype).bits)
+    buffer = Buffer(name, role, dtype, sizes, counted, here())
+    if buffer.size > MAX_BUFFER_BYTES:
+        raise mistake(f"{name!r} has {buffer.size:,} bytes, and the limit is {MAX_BUFFER_BYTES:,}")
+    buffers.append(buffer)
+    return Array(buffer, Affine(), sizes, row_major(sizes))

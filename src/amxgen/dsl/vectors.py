@@ -1,0 +1,177 @@
+"""Vectors: immutable 64-byte values, their lane-wise arithmetic, windows, masks and tables."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Literal, NoReturn, TypeAlias
+
+import numpy as np
+
+from amxgen.dsl.indices import Index, bounded
+from amxgen.dsl.recording import here, integer, mistake, record
+from amxgen.ir import ops
+from amxgen.ir.storage import ElementType
+
+Operand: TypeAlias = "Vector | int"
+
+_RING_VECTORS = 8
+_LOOKUP_BITS = {1: (5, 4, 2), 2: (5, 4, 2), 4: (4, 2)}
+
+
+class Vector:
+    """Anything that can be read as one vector: a computed value, a vector-sized view of an array, a tile's row."""
+
+    __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
+
+    def __init__(self, dtype: ElementType) -> None:
+        self.dtype = dtype
+
+    def _read(self) -> ops.Vector:
+        raise NotImplementedError
+
+    def _sum(self, *terms: ops.Term) -> "Vector":
+        if self.dtype.width == 4:
+            raise mistake("AMX has no arithmetic on 32-bit vectors; sum in a widening tile instead")
+        return emit(ops.Sum(here(), self.dtype, terms))
+
+    def _peer(self, other: Operand) -> ops.Vector:
+        return read(constant(other, self.dtype) if isinstance(other, int | Integral) else other, self.dtype.width)
+
+    def __add__(self, other: Operand) -> "Vector":
+        if isinstance(other, int) and other == 0:  # how the built-in sum() starts
+            return Value(self._read())
+        return self._sum(ops.Term(False, self._read()), ops.Term(False, self._peer(other)))
+
+    def __sub__(self, other: Operand) -> "Vector":
+        return self._sum(ops.Term(False, self._read()), ops.Term(True, self._peer(other)))
+
+    def __rsub__(self, other: Operand) -> "Vector":
+        return -self + other
+
+    def __neg__(self) -> "Vector":
+        return self._sum(ops.Term(True, self._read()))
+
+    def __mul__(self, other: Operand) -> "Vector":
+        return self.times(other, shift=0)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def times(self, other: Operand, *, shift: int) -> "Vector":
+        """self · other >> shift, with the product exact before the shift."""
+        return self._sum(ops.Term(False, self._read(), self._peer(other), integer(shift, "a shift", 0, 31)))
+
+    def __lshift__(self, amount: int) -> "Vector":
+        return self * (1 << integer(amount, "a shift", 0, self.dtype.bits - 1))
+
+    def __rshift__(self, amount: int) -> "Vector":
+        return self._sum(ops.Term(False, self._read(), None, integer(amount, "a shift", 0, self.dtype.bits - 1)))
+
+    def rounded(self, shift: int) -> "Vector":
+        """self / 2^shift to the nearest integer, halves upwards."""
+        if self.dtype.width == 1:
+            raise mistake("8-bit lanes cannot be rounded; round in a widening tile's narrow() instead")
+        amount = integer(shift, "a shift", 0, self.dtype.bits - 1)
+        return emit(ops.Shift(here(), self.dtype, self._read(), amount, True))
+
+    def first(self, count: Index | int) -> "Vector":
+        """The first `count` lanes, and zero in the others."""
+        return self._mask("first", count)
+
+    def last(self, count: Index | int) -> "Vector":
+        """The last `count` lanes, and zero in the others."""
+        return self._mask("last", count)
+
+    def _mask(self, end: Literal["first", "last"], count: Index | int) -> "Vector":
+        lanes = bounded(count, "a mask's lane count", 0, self.dtype.lanes)
+        return emit(ops.Mask(here(), self.dtype, self._narrow_lanes("masked"), end, lanes))
+
+    def broadcast(self, lane: Index | int) -> "Vector":
+        """One lane, copied to all."""
+        position = bounded(lane, "the lane number", 0, self.dtype.lanes - 1)
+        return emit(ops.Broadcast(here(), self.dtype, self._narrow_lanes("broadcast"), position))
+
+    def interleave(self, ways: int) -> "Vector":
+        """Cuts the vector into 2, 4 or 8 equal slices, and takes one lane from each in turn."""
+        if ways not in (2, 4, 8):
+            raise mistake(f"a vector interleaves 2, 4 or 8 ways, not {ways!r}")
+        return emit(ops.Interleave(here(), self.dtype, self._narrow_lanes("interleaved"), ways))
+
+    def reinterpret(self, dtype: ElementType) -> "Vector":
+        """The same 64 bytes as another element type."""
+        return emit(ops.Reinterpret(here(), element_type(dtype), self._read()))
+
+    def _narrow_lanes(self, treated: str) -> ops.Vector:
+        if self.dtype.width == 4:
+            raise mistake(f"32-bit lanes cannot be {treated}; reinterpret the vector as 16-bit lanes first")
+        return self._read()
+
+    def _no_value(self, other: object = None) -> NoReturn:
+        raise mistake("Python cannot test, compare or index with data: a kernel does the same work for every input")
+
+    __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _no_value
+
+
+class Value(Vector):
+    def __init__(self, op: ops.Vector) -> None:
+        super().__init__(op.dtype)
+        self._op = op
+
+    def _read(self) -> ops.Vector:
+        return self._op
+
+
+def emit(op: ops.Vector) -> Vector:
+    return Value(record(op))
+
+
+def read(value: object, width: int | None = None) -> ops.Vector:
+    """The value as it is now, checked to be a vector with lanes of `width` bytes."""
+    if not isinstance(value, Vector):
+        raise mistake(f"expected a vector, not {type(value).__name__}")
+    if width not in (None, value.dtype.width):
+        raise mistake(f"expected a vector of {8 * (width or 0)}-bit lanes, not of {value.dtype}")
+    return value._read()
+
+
+def element_type(dtype: object) -> ElementType:
+    if not isinstance(dtype, ElementType):
+        raise mistake(f"an element type is one of u8, i8, u16, i16, u32 and i32 from amxgen.dsl, not {dtype!r}")
+    return dtype
+
+
+def constant(values: int | Integral | Sequence[int], dtype: ElementType) -> Vector:
+    given = [values] * dtype.lanes if isinstance(values, int | Integral) else list(values)
+    if len(given) != dtype.lanes:
+        raise mistake(f"a constant of {dtype} is one number or {dtype.lanes} of them, not {len(given)}")
+    lanes = [integer(value, f"a constant of {dtype}", -(1 << dtype.bits - 1), (1 << dtype.bits) - 1) for value in given]
+    return emit(ops.Constant(here(), dtype, np.array(lanes).astype(dtype.numpy).tobytes()))
+
+
+def window(vectors: Sequence[Vector], offset: Index | int) -> Vector:
+    """The vector that starts at lane `offset` of the vectors laid end to end. It costs nothing."""
+    if not isinstance(vectors, Sequence) or not vectors or not isinstance(vectors[0], Vector):
+        raise mistake("a window slides over a list of vectors")
+    dtype = vectors[0].dtype
+    start = bounded(offset, "the window's offset", 0, (len(vectors) - 1) * dtype.lanes)
+    first, last = start.low // dtype.lanes, -(-start.high // dtype.lanes)
+    if last - first >= _RING_VECTORS:
+        raise mistake(f"in one loop a window slides over at most {_RING_VECTORS} vectors, not {last - first + 1}")
+    parts = tuple(read(vectors[n], dtype.width) for n in range(first, last + 1))
+    return emit(ops.Window(here(), dtype, parts, start - first * dtype.lanes))
+
+
+def search(bounds: Vector, keys: Vector) -> Vector:
+    """For each key, the position of the last of the ascending `bounds` not above it, packed for `lookup`."""
+    table, source = read(bounds), read(keys)
+    if table.dtype is not source.dtype or table.dtype.width == 1:
+        raise mistake(f"search takes 16- or 32-bit bounds and keys of one type, not {table.dtype} and {source.dtype}")
+    return emit(ops.Search(here(), ElementType.u8, source, table))
+
+
+def lookup(table: Vector, positions: Vector, *, bits: int | None = None) -> Vector:
+    """The table's entry at each of the packed positions, as `search` packs them or `bits` wide."""
+    entries = read(table)
+    allowed = _LOOKUP_BITS[entries.dtype.width]
+    if bits is not None and bits not in allowed:
+        raise mistake(f"positions in a table of {entries.dtype} have {' or '.join(map(str, allowed))} bits, not {bits}")
+    return emit(ops.Lookup(here(), entries.dtype, read(positions), entries, bits or allowed[0]))

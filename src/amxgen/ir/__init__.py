@@ -1,0 +1,1 @@
+"""Kernels as typed values, with a reference interpreter and a printer."""

@@ -1,0 +1,62 @@
+"""One traced variant of a kernel: its signature, its operations and its specification."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.errors import InputError
+from amxgen.ir.ops import Block
+from amxgen.ir.storage import Buffer, Source
+
+Array = NDArray[Any]
+Choice = int | str | bool
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A NumPy function from the inputs, widened to int64, to the output or a tuple of the outputs."""
+
+    function: Callable[..., Any]
+    at: Source
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    doc: str
+    arguments: tuple[Buffer, ...]  # in the order of the C signature
+    scratch: tuple[Buffer, ...]
+    body: Block
+    specification: Specification
+    choices: Mapping[str, Choice]
+    unmeasured: str | None  # why this variant's speed is outside what the measurements cover
+    at: Source
+
+    @property
+    def inputs(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.arguments if buffer.role != "output")
+
+    @property
+    def outputs(self) -> tuple[Buffer, ...]:
+        return tuple(buffer for buffer in self.arguments if buffer.role != "input")
+
+    def expected(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """What the specification makes of the inputs, wrapped to each output's element type."""
+        where = self.specification.at
+        try:
+            results = self.specification.function(*(inputs[buffer.name].astype(np.int64) for buffer in self.inputs))
+            arrays = [np.asarray(result) for result in (results if isinstance(results, tuple) else (results,))]
+        except Exception as error:
+            raise InputError(f"{where}: the specification raised {type(error).__name__}: {error}") from None
+        if len(arrays) != len(self.outputs):
+            raise InputError(f"{where}: the specification gives {len(arrays)} results for {len(self.outputs)} outputs")
+        for buffer, array in zip(self.outputs, arrays, strict=True):
+            if array.shape != buffer.shape or array.dtype.kind not in "biu":
+                raise InputError(
+                    f"{where}: the specification gives {array.dtype} of shape {array.shape} for {buffer.name!r}, "
+                    f"which holds integers of shape {buffer.shape}"
+                )
+        return {out.name: array.astype(out.dtype.numpy) for out, array in zip(self.outputs, arrays, strict=True)}

@@ -1,0 +1,93 @@
+"""What a kernel's values live in and are made of: element types, buffers and tiles."""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from math import prod
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+VECTOR_BYTES = 64
+BUFFER_ALIGNMENT = 128
+SLACK_BYTES = 64
+SCRATCH_LIMIT = 256 * 1024
+
+
+class Source(NamedTuple):
+    """A line of clean source."""
+
+    path: str
+    line: int
+
+    @property
+    def short(self) -> str:
+        return f"{PurePath(self.path).name}:{self.line}"
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+class ElementType(Enum):
+    u8 = (1, False)
+    i8 = (1, True)
+    u16 = (2, False)
+    i16 = (2, True)
+    u32 = (4, False)
+    i32 = (4, True)
+
+    def __init__(self, width: int, signed: bool) -> None:
+        self.width = width
+        self.signed = signed
+        self.bits = 8 * width
+        self.lanes = VECTOR_BYTES // width
+        self.numpy: np.dtype[Any] = np.dtype(f"<{'i' if signed else 'u'}{width}")
+        self.c_name = f"{'' if signed else 'u'}int{self.bits}_t"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Role = Literal["input", "output", "inout", "scratch"]
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """A row-major array in memory, followed by slack. Only the low `bits` of an output's elements count."""
+
+    name: str
+    role: Role
+    dtype: ElementType
+    shape: tuple[int, ...]
+    bits: int
+    at: Source
+
+    @cached_property
+    def size(self) -> int:
+        """In bytes, without the slack."""
+        return prod(self.shape) * self.dtype.width
+
+    @property
+    def footprint(self) -> int:
+        """In bytes, up to the next place where a buffer may start."""
+        return -(-(self.size + SLACK_BYTES) // BUFFER_ALIGNMENT) * BUFFER_ALIGNMENT
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """A mutable matrix of `dtype` that sums outer products of `width`-byte lanes. An accumulator has one row."""
+
+    dtype: ElementType
+    width: int
+    rows: int
+    at: Source
+
+    @property
+    def columns(self) -> int:
+        return VECTOR_BYTES // self.width
+
+    @property
+    def parts(self) -> int:
+        """How many vectors one row fills: more than one where the sums are wider than the factors."""
+        return self.dtype.width // self.width
