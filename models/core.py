@@ -1,0 +1,92 @@
+"""The bridge to the simulator's C core: a trace and a model in, its raw results out."""
+
+import ctypes
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.errors import ToolError
+from amxgen.isa import STATE_BYTES, Generation, Instruction, Kind, Trace, decode
+from amxgen.models.model import Model
+from amxgen.models.timing import Port, Unit, classify, unit_latency, unit_occupancy
+from amxgen.native import load_library
+
+SOURCES = [Path(__file__).with_name(name) for name in ("simulator.c", "dependencies.c")]
+EVENT = np.dtype([("entry", "i8"), ("issue", "i8"), ("finish", "i8"), ("cause", "i4"), ("distance", "i4")])
+_SCALARS = (
+    "window",
+    "dispatch_width",
+    "renamed",
+    "overwrite_latency",
+    "forward_latency",
+    "repeated_store_latency",
+    "overlapping_store_latency",
+)
+
+
+class _Trace(ctypes.Structure):
+    _fields_ = (
+        ("length", ctypes.c_int64),
+        ("shape_count", ctypes.c_int64),
+        ("shapes", ctypes.POINTER(ctypes.c_char_p)),
+        ("which", ctypes.c_void_p),
+        ("addresses", ctypes.c_void_p),
+    )
+
+
+def steady_cycles(trace: Trace, model: Model, events: NDArray[np.void] | None = None) -> float:
+    """Also fills `events`, an array of EVENT as long as the trace."""
+    return _call("amxgen_simulate", trace, model, ctypes.c_void_p(None if events is None else events.ctypes.data))
+
+
+def recurrence(trace: Trace, model: Model) -> float:
+    return _call("amxgen_recurrence", trace, model)
+
+
+def _call(function: str, trace: Trace, model: Model, *more: ctypes.c_void_p) -> float:
+    if not len(trace):
+        return 0.0
+    instructions, which = trace.distinct
+    shapes, addresses = _shapes(instructions, model.generation), trace.addresses
+    packed = _Trace(len(trace), len(instructions), shapes, which.ctypes.data, addresses.ctypes.data)
+    cycles: float = getattr(_library(), function)(ctypes.byref(packed), _machine(model), *more)
+    if cycles < 0:
+        raise ToolError(f"not enough memory to simulate {len(trace):,} instructions")
+    return cycles
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    library = load_library("simulator", SOURCES)
+    library.amxgen_simulate.restype = library.amxgen_recurrence.restype = ctypes.c_double
+    return library
+
+
+@lru_cache(maxsize=32)
+def _shapes(instructions: tuple[Instruction, ...], generation: Generation) -> ctypes.Array[ctypes.c_char_p]:
+    """Every reordering of a trace has the same shapes."""
+    return (ctypes.c_char_p * len(instructions))(*(_shape(one, generation) for one in instructions))
+
+
+@lru_cache(maxsize=1 << 15)
+def _shape(instruction: Instruction, generation: Generation) -> bytes:
+    unit, passes = classify(instruction, generation)
+    effects = decode(instruction, generation).effects
+    # clr destroys every register, so it waits for their last uses.
+    written = (1 << STATE_BYTES) - 1 if effects.kind is Kind.CLR else effects.written_bytes
+    facts = np.array([unit, passes, effects.memory_read > 0, effects.memory_written > 0], np.int32)
+    return (
+        b"".join(bits.to_bytes(STATE_BYTES // 8, "little") for bits in (effects.read_bytes, written)) + facts.tobytes()
+    )
+
+
+@lru_cache(maxsize=64)
+def _machine(model: Model) -> bytes:
+    occupancies = [unit_occupancy(unit, model) for unit in Unit]
+    figures = [model[name] for name in _SCALARS]
+    figures += [sum(1 << bit for bit, port in enumerate(Port) if port in one.ports) for one in occupancies]
+    figures += [one.cycles for one in occupancies]
+    figures += [unit_latency(source, target, model) for source in Unit for target in Unit]
+    return np.array(figures, np.int32).tobytes()

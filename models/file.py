@@ -1,0 +1,78 @@
+"""Models by name, and the model file: versioned JSON holding a name, an ISA generation and the parameters."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, ValidationError
+
+from amxgen.errors import InputError, unknown_name
+from amxgen.files import read_text, write_whole
+from amxgen.isa import Generation
+from amxgen.models.amx_m1 import M1
+from amxgen.models.amx_m3 import M3
+from amxgen.models.model import Model, Parameter, Provenance
+
+BUILT_IN: Mapping[str, Model] = {model.name: model for model in (M1, M3)}
+_FORMAT, _VERSION = "amxgen-model", 1
+
+
+class _StoredParameter(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    value: StrictInt
+    low: StrictInt
+    high: StrictInt
+    provenance: Annotated[Provenance, BeforeValidator(lambda word: str(word).strip().lower())]
+    source: str
+
+
+class _StoredModel(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    format: str
+    version: StrictInt
+    name: str
+    generation: str
+    parameters: dict[str, _StoredParameter]
+
+
+def built_in(name: str) -> Model:
+    try:
+        return BUILT_IN[name.strip().lower()]
+    except KeyError:
+        raise unknown_name("SoC", name, BUILT_IN) from None
+
+
+def load_model(path: Path) -> Model:
+    try:
+        document = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise InputError(f'{path}: not a model file: it lacks "format": "{_FORMAT}"')
+    if document.get("version") != _VERSION:
+        raise InputError(
+            f"{path}: model file version {document.get('version')!r}; this amxgen reads version {_VERSION}"
+        )
+    try:
+        stored = _StoredModel.model_validate(document)
+        parameters = {name: Parameter(**one.model_dump()) for name, one in stored.parameters.items()}
+        return Model(stored.name, Generation.parse(stored.generation), parameters)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (ValueError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def model_document(model: Model) -> dict[str, object]:
+    """What the model's file holds."""
+    parameters = {name: one._asdict() for name, one in model.parameters.items()}
+    header = {"format": _FORMAT, "version": _VERSION, "name": model.name, "generation": model.generation.label}
+    return {**header, "parameters": parameters}
+
+
+def save_model(model: Model, path: Path) -> None:
+    write_whole({path: json.dumps(model_document(model), indent=2) + "\n"})

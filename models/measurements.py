@@ -1,0 +1,91 @@
+"""Cycle counts that others measured on real chips: the table kept here, any CSV like it, and look-up by kernel."""
+
+import csv
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from amxgen.errors import InputError
+from amxgen.files import read_text
+from amxgen.isa import Generation, Trace
+from amxgen.models.file import built_in
+from amxgen.models.programs import FAMILIES, build_program, check_program
+
+MEASURED_BY = "Gazzoni Filho et al."
+MACHINES = {"m1": "M1 MacBook Air", "m3": "M3 Max MacBook Pro"}
+_TABLE = Path(__file__).with_name("published.csv")
+_UNBUILT = "frodo_sa4"
+"""Measured, but not described closely enough to rebuild."""
+_PROGRAM_OF_KERNEL = {"ntru_mul": "cyclic_mul", "saber_matvec_t": "saber_matvec"}
+
+
+class Measurement(NamedTuple):
+    soc: str
+    program: str
+    size: int
+    cycles: float
+
+
+class Published(NamedTuple):
+    cycles: int
+    measured_by: str
+    machine: str
+
+
+def read_measurements(path: Path | None = None) -> list[Measurement]:
+    """The rows of a CSV with the columns soc, program, size and cycles. By default, the table kept here."""
+    if path is None:
+        return [row for row in _table() if row.program != _UNBUILT]
+    return _read(path, unbuilt=None)
+
+
+def published(kernel: str, soc: str) -> Published | None:
+    """The measured cycles of the published implementation of a catalogue kernel, or of its `_paper` form."""
+    cycles = next((row.cycles for row in _table() if row[:3] == (soc, *_program_of(kernel))), None)
+    return None if cycles is None else Published(round(cycles), MEASURED_BY, MACHINES[soc])
+
+
+def published_trace(kernel: str, generation: Generation) -> Trace | None:
+    """What that implementation executes, without set and clr."""
+    name, size = _program_of(kernel)
+    known = name in FAMILIES and size in FAMILIES[name].sizes
+    return build_program(name, size, generation).trace if known else None
+
+
+def _program_of(kernel: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(\w+)_([0-9]+)(_paper)?", kernel)
+    return (_PROGRAM_OF_KERNEL.get(match[1], match[1]), int(match[2])) if match else ("", 0)
+
+
+@cache
+def _table() -> list[Measurement]:
+    return _read(_TABLE, _UNBUILT)
+
+
+def _read(path: Path, unbuilt: str | None) -> list[Measurement]:
+    reader = csv.reader(read_text(path).split("\n"), skipinitialspace=True)
+    rows = ([cell.strip().lower() for cell in row] for row in reader if any(map(str.strip, row)))
+    try:
+        header = next(rows, [])
+        if unclear := [name for name in Measurement._fields if header.count(name) != 1]:
+            raise InputError(f"the header needs one column named {unclear[0]!r}, with commas between columns")
+        measurements = [_measurement(header, row, unbuilt) for row in rows]
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+    if not measurements:
+        raise InputError(f"{path}: there are no measurements below the header")
+    return measurements
+
+
+def _measurement(header: list[str], row: list[str], unbuilt: str | None) -> Measurement:
+    if max(map(header.index, Measurement._fields)) >= len(row) or any(row[len(header) :]):
+        raise InputError(f"{len(row)} columns, but the header has {len(header)}")
+    soc, program, size, cycles = (row[header.index(name)] for name in Measurement._fields)
+    if not re.fullmatch(r"[0-9]{1,9}", size):
+        raise InputError(f"the size {size!r} is not a whole number")
+    if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", cycles) or float(cycles) < 1:
+        raise InputError(f"the cycles {cycles!r} are not a plain number of at least 1, such as 2365 or 2365.5")
+    if program != unbuilt:
+        check_program(program, int(size))
+    return Measurement(built_in(soc).name, program, int(size), float(cycles))
