@@ -1,0 +1,147 @@
+"""One kernel variant and one plan in, one valid program out: the heuristic pipeline, without any search."""
+
+from copy import copy
+from dataclasses import dataclass, replace
+
+from amxgen.codegen.prepare.localise import LONGEST_RUN, localise
+from amxgen.codegen.prepare.simplify import simplify, without_unused
+from amxgen.codegen.prepare.spill import spill_tiles
+from amxgen.codegen.prepare.split import split_sums
+from amxgen.codegen.prepare.unroll import Unrolling, shapes, unroll
+from amxgen.codegen.program import Instr, Program
+from amxgen.codegen.schedule.costs import Costs, costs_of
+from amxgen.codegen.schedule.fusion import fuse
+from amxgen.codegen.schedule.invariants import hoist
+from amxgen.codegen.schedule.list_scheduler import list_schedule
+from amxgen.codegen.schedule.order import Order, order_steps
+from amxgen.codegen.schedule.pipelining import Staged, modulo_schedule, pipelined
+from amxgen.codegen.schedule.xy_registers import SpillSlots, allocate_xy
+from amxgen.codegen.schedule.z_rows import ZExhaustedError, allocate_z
+from amxgen.codegen.select.statements import Style, select
+from amxgen.codegen.select.steps import Layout, Step
+from amxgen.codegen.select.views import UnrollingNeededError
+from amxgen.codegen.tree import Loop, Tree, joined, map_innermost, map_runs
+from amxgen.errors import ToolError
+from amxgen.ir import ops
+from amxgen.ir.affine import Index
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.storage import Source
+from amxgen.models import Model
+
+SolvedLoops = dict[tuple[Index | None, tuple[Instr, ...]], list[Staged]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The decisions that the search makes. The default is the clean source as it stands."""
+
+    unrolling: Unrolling = Unrolling()  # noqa: RUF009 (a tuple)
+    split: bool = False  # long sums into partial ones
+    early_rows: bool = False  # see allocate_z
+    lookups_via_z: bool = False  # a lookup that is only stored takes a row of Z, and no register of X or Y
+    order: Order = Order.CLEAN
+    hoist: bool = True
+    fuse: bool = False
+    reorder: bool = False
+    pipeline: bool = False
+
+    @property
+    def selection(self) -> "Plan":
+        """Only the decisions that `select_steps` makes."""
+        return Plan(self.unrolling, self.split, self.early_rows, self.lookups_via_z)
+
+    @property
+    def allocation(self) -> "Plan":
+        """Those too that `allocate` makes."""
+        return replace(self.selection, order=self.order, hoist=self.hoist)
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A kernel as steps with their rows of Z. It is the same for every SoC."""
+
+    steps: Tree[Step]
+    layout: Layout
+    spilled: tuple[Source, ...]  # where the tiles that live in scratch were made
+
+
+def select_steps(kernel: Kernel, plan: Plan) -> Selected:
+    source = without_unused(kernel.body)
+    decided, _ = shapes(source, plan.unrolling)
+    forced: frozenset[Source] = frozenset()
+    spilled: tuple[Source, ...] = ()
+    crowded = False
+    while True:
+        body = unroll(source, decided, forced)
+        body = simplify(spill_tiles(body, spilled) if spilled else body, merge_accumulations=plan.split and not spilled)
+        layout = Layout()
+        try:
+            steps, made = select(
+                localise(split_sums(body) if plan.split else body), layout, Style(crowded, plan.lookups_via_z)
+            )
+            return Selected(allocate_z(steps, made, layout, early=plan.early_rows), layout, spilled)
+        except UnrollingNeededError as needed:
+            forced |= {_loop_of(body, needed)}
+        except ZExhaustedError as exhausted:
+            if not crowded:
+                crowded = True
+                continue
+            victim = next((at for at in exhausted.alive if at not in spilled), None)
+            if victim is None:
+                raise ToolError(f"{exhausted.at}: found no room in Z even with every tile in scratch") from None
+            spilled += (victim,)
+
+
+def _loop_of(body: ops.Block, needed: UnrollingNeededError) -> Source:
+    """The innermost loop that the mask's count follows."""
+    index = needed.count.terms[-1][0]
+    return next(
+        loop.at
+        for loop in ops.walk(body)
+        if isinstance(loop, ops.Loop) and loop.index == index
+        if any(isinstance(op, ops.Mask) and op.count == needed.count for op in ops.walk(loop.body))
+    )
+
+
+def allocate(selected: Selected, order: Order, hoisting: bool, costs: Costs) -> Program:
+    layout = copy(selected.layout)
+    slots = SpillSlots(layout)
+
+    def visit(tree: Tree[Step]) -> Tree[Instr]:
+        result: list[tuple[Instr, ...] | Loop[Instr]] = []
+        for node in tree:
+            if not isinstance(node, Loop):
+                result.append(allocate_xy(order_steps(node, order, costs), {}, slots))
+            elif hoisting and node.only_run:
+                before, body, pinned = hoist(node.only_run, node.index)
+                result += (before, Loop(node.index, (allocate_xy(order_steps(body, order, costs), pinned, slots),)))
+            else:
+                result.append(Loop(node.index, visit(node.body)))
+        return tuple(result)
+
+    code = joined(visit(selected.steps), LONGEST_RUN)
+    return Program(code, layout.constants, layout.scratch_bytes)
+
+
+def fused(program: Program, plan: Plan, model: Model) -> Program:
+    return program.with_code(map_runs(program.code, lambda run: fuse(run, model.generation))) if plan.fuse else program
+
+
+def finish(program: Program, plan: Plan, model: Model, solved: SolvedLoops) -> Program:
+    """Pipelines the loops, as a solver has where it has, and list-schedules the straight code."""
+    costs = costs_of(model)
+
+    def loop(index: Index, body: tuple[Instr, ...]) -> Tree[Instr]:
+        if (index, body) in solved:
+            return pipelined(index, solved[index, body])
+        if plan.pipeline:
+            return pipelined(index, modulo_schedule(index, body, costs))
+        return (Loop(index, (tuple(list_schedule(body, costs)) if plan.reorder else body,)),)
+
+    def straight(node: tuple[Instr, ...] | Loop[Instr]) -> tuple[Instr, ...] | Loop[Instr]:
+        if isinstance(node, Loop):
+            return node if node.only_run else Loop(node.index, tuple(map(straight, node.body)))
+        return tuple(list_schedule(node, costs))
+
+    code = joined(map_innermost(program.code, loop), LONGEST_RUN)
+    return program.with_code(tuple(map(straight, code)) if plan.reorder else code)

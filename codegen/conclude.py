@@ -1,0 +1,106 @@
+"""The winning variant and plan in; the solver's last word, and the schedule record, out."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from amxgen.codegen.compile import Plan
+from amxgen.codegen.plans import Effort, Planner
+from amxgen.codegen.program import execute
+from amxgen.codegen.record import BufferRecord, Chip, Figures, Record, Search, Trial, code_records, digest
+from amxgen.codegen.solve.refine import BUDGETS, Refined, refine
+from amxgen.ir.kernel import Choice, Kernel
+from amxgen.models import Model, spread, timeline
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What the search settled, and what it was asked."""
+
+    plan: Plan
+    trials: Sequence[Trial]
+    fixed: Mapping[str, Choice]
+    effort: Effort
+    source_digest: str
+
+
+def model_digest(model: Model) -> str:
+    """Of the figures alone, so that rewording a parameter's source makes nothing stale."""
+    figures = {name: parameter[:4] for name, parameter in model.parameters.items()}
+    return digest(json.dumps([model.name, model.generation, figures]))
+
+
+def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner | None = None) -> tuple[Record, bool]:
+    """The record, and whether the solver ran to its end."""
+    planner, plan = planner or Planner(kernel, model), decision.plan
+    listed, clean = planner.build(plan), planner.build(Plan())
+    refined = refine(planner, listed, BUDGETS[decision.effort]) if decision.effort in BUDGETS else Refined(listed)
+    best = refined.best
+    trace, positions = execute(best.program.code)
+    issues = timeline(trace, model).issues
+    code, sources = code_records(
+        best.program.code, (issues - issues.min())[np.unique(positions, return_index=True)[1]].tolist()
+    )
+    low, high = spread(trace, model)
+    cycles = {
+        "cycles": max(best.cycles, best.lowered.core_cycles),
+        "lower_bound": best.lower_bound,
+        "in_order_cycles": best.in_order_cycles,
+        "core_cycles": best.lowered.core_cycles,
+        "clean_cycles": max(clean.cycles, clean.lowered.core_cycles),
+        "list_cycles": max(listed.cycles, listed.lowered.core_cycles),
+    }
+    figures = Figures(
+        spread=(round(low, 1), round(high, 1)),
+        work=trace.work(model.generation),
+        cost=trace.cost(model.generation),
+        code_bytes=best.lowered.code_bytes,
+        **{name: round(value, 1) for name, value in cycles.items()},
+    )
+    spills = planner.select(kernel, plan.selection).spilled
+    notes = [f"{at.short}: more tiles are alive than Z holds, so this one lives in scratch" for at in spills]
+    search = Search(
+        effort=decision.effort,
+        fixed=dict(decision.fixed),
+        variants=list(decision.trials),
+        plan=_plan_record(plan),
+        stage=refined.stage or ("clean" if listed.program == clean.program else "list"),
+        solver=dict(sorted(refined.outcomes.items())),
+        notes=notes + refined.notes,
+    )
+    record = Record(
+        kernel=kernel.name,
+        soc=model.name,
+        generation=cast(Chip, model.generation.label),
+        valid_on=[cast(Chip, chip.label) for chip in trace.valid_on(model.generation)],
+        doc=kernel.doc,
+        buffers=[
+            BufferRecord.model_validate(
+                {"name": buffer.name, "role": buffer.role, "dtype": buffer.dtype.name, "shape": buffer.shape}
+            )
+            for buffer in kernel.arguments
+        ],
+        scratch_bytes=best.program.scratch_bytes,
+        choices=dict(kernel.choices),
+        unmeasured=kernel.unmeasured,
+        figures=figures,
+        search=search,
+        source_digest=decision.source_digest,
+        model_digest=model_digest(model),
+        constants=best.program.constants.hex(),
+        sources=sources,
+        code=code,
+    )
+    return record.sealed(), not refined.notes
+
+
+def _plan_record(plan: Plan) -> dict[str, Any]:
+    unrolling = {f"unroll_{name}": value for name, value in plan.unrolling._asdict().items()}
+    return (
+        unrolling
+        | {name: value for name, value in vars(plan).items() if name != "unrolling"}
+        | {"order": plan.order.value}
+    )

@@ -1,0 +1,1 @@
+"""From a scheduled program to its record, and from the record to assembly, C and a header."""

@@ -1,0 +1,253 @@
+"""Code with a later chip's instructions in; code that does the same on an earlier chip, in the same registers, out.
+
+Where a replacement needs a register, it borrows one, whose contents wait in scratch.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from amxgen.codegen.lift.written import Line, Written
+from amxgen.codegen.program import CONSTANTS, SCRATCH
+from amxgen.codegen.schedule.fusion import RULES, Rule
+from amxgen.errors import InputError
+from amxgen.ir.storage import BUFFER_ALIGNMENT, VECTOR_BYTES
+from amxgen.isa import (
+    COPY_LANE_TYPE,
+    FORMS,
+    VECTOR_WIDTHS,
+    Z_ROWS,
+    Decoded,
+    EnableMode,
+    Generation,
+    Instruction,
+    Operation,
+    Pattern,
+    UnsupportedInstruction,
+    Variant,
+    decode,
+    same_on,
+)
+from amxgen.isa.effects import Z, register
+from amxgen.isa.lanes import enabled_lanes
+
+Fields = Mapping[str, int]
+_OWN = "$own"
+_BYTES_BY_HALVES, _HALVES_BY_BYTES, _BYTES_INTO_WORDS = 12, 13, 10  # values of `widths`
+_HELD = {Variant.BROADCAST_X: Variant.HOLD_X, Variant.BROADCAST_Y: Variant.HOLD_Y}
+
+
+class _Piece(NamedTuple):
+    """An offset counts from the original's address, the spare scratch, or the constant zeros."""
+
+    instruction: Instruction
+    pointer: str | None = None
+    offset: int = 0
+
+
+def split_for(written: Written, generation: Generation) -> Written:
+    """Splits only what the generation lacks, or reads differently."""
+    return _split(written, lambda decoded: generation in same_on(decoded.instruction, Generation.M3))
+
+
+def split_into_singles(written: Written) -> Written:
+    """Splits whatever has several passes or blocks, and the mixed matint."""
+    return _split(written, lambda decoded: len(decoded.effects.passes) == 1 and decoded.form.since < Generation.M3)
+
+
+def _split(written: Written, keeps: Callable[[Decoded], bool]) -> Written:
+    @cache
+    def pieces(instruction: Instruction, aligned: bool) -> tuple[_Piece, ...]:
+        decoded = decode(instruction, Generation.M3)
+        if keeps(decoded) and (aligned or len(decoded.effects.passes) == 1):
+            return (_Piece(instruction, _OWN),)
+        return tuple(
+            final
+            for piece in _replacement(decoded)
+            for final in ((piece,) if piece.pointer else pieces(piece.instruction, True))
+        )
+
+    extended, zeros = written.with_zeros()
+    lines, spare, needs_zeros = [], 0, False
+    for line in written.lines:
+        try:
+            replacement = pieces(line.instruction, line.offset % BUFFER_ALIGNMENT == 0)
+        except UnsupportedInstruction as error:
+            raise InputError(f"{line.at}: `{line.decoded}` {error}") from None
+        for instruction, pointer, offset in replacement:
+            if pointer == SCRATCH:
+                spare = max(spare, offset // BUFFER_ALIGNMENT * BUFFER_ALIGNMENT + BUFFER_ALIGNMENT)
+                lines.append(Line(instruction, line.at, SCRATCH, written.scratch_bytes + offset))
+            elif pointer == CONSTANTS:
+                needs_zeros = True
+                lines.append(Line(instruction, line.at, CONSTANTS, zeros))
+            else:
+                lines.append(Line(instruction, line.at, line.pointer, line.offset + offset))
+    return Written(lines, (extended if needs_zeros else written).constants, written.scratch_bytes + spare)
+
+
+def _replacement(decoded: Decoded) -> Iterator[_Piece]:
+    if decoded.form is FORMS["vecint_binary"]:
+        return _binary(decoded)
+    if decoded.form.name.endswith("_mixed"):
+        return _mixed(decoded)
+    return _passes(decoded)
+
+
+def _rule(decoded: Decoded) -> Rule:
+    """The rule that fuses to this form, or that of its nearest relative, adapted."""
+    name, fields = decoded.form.name, decoded.fields
+    relative = name.replace("_indexed", "").replace("extrv_narrow", "extrh_narrow")
+    variant = Variant(fields.get("variant", 0))
+    rule = next(
+        rule
+        for rule in RULES
+        if rule.fused is FORMS[relative] and rule.sets in ({}, {"variant": _HELD.get(variant, variant)})
+    )
+    if relative == name:
+        return rule
+    steps = dict(rule.steps)
+    if "index_y" in fields and (side := "xy"[fields["index_y"]]) in steps:
+        steps[side] = VECTOR_BYTES // decoded.effects.widths[fields["index_y"]] * (2 << fields["index_4_bits"]) // 8
+    return replace(rule, single=FORMS[name.rpartition("_")[0]], steps=steps)
+
+
+def _passes(decoded: Decoded) -> Iterator[_Piece]:
+    rule, variant = _rule(decoded), decoded.fields.get("variant")
+    first = {name: value for name, value in decoded.fields.items() if name in rule.single.fields} | {**rule.requires}
+    form = FORMS["vecint_binary"] if first.get("op", 0) >= Operation.MULTIPLY else rule.single
+    broadcasts = variant in _HELD and "x" in first
+    if broadcasts:
+        first["enable_mode"] = EnableMode.ONE
+    elif variant == Variant.ZERO_RESULT:
+        first["enable"] = Pattern.ZERO_RESULT
+    members = rule.members(first)
+    exchange: list[_Piece] = []
+    if broadcasts and variant == Variant.BROADCAST_X:
+        # A single vecint broadcasts only from Y, so the two files change places for a while.
+        members = list(map(_mirrored, members))
+        exchange = list(_exchange(sorted({*decoded.effects.reads.x, *decoded.effects.reads.y})))
+    yield from exchange
+    for fields in members:
+        address = fields.pop("address", None)
+        yield _Piece(form(**fields), None if address is None else _OWN, address or 0)
+    yield from exchange
+
+
+def _mirrored(fields: Fields) -> dict[str, int]:
+    mirrored = dict(fields)
+    for x, y in (("x", "y"), ("x_signed", "y_signed"), ("x_shuffle", "y_shuffle")):
+        mirrored[x], mirrored[y] = fields[y], fields[x]
+    pairs = {
+        "widths": (_BYTES_BY_HALVES, _HALVES_BY_BYTES),
+        "op": (Operation.ADD_X, Operation.ADD_Y),
+        "index_y": (0, 1),
+    }
+    return mirrored | {name: sum(pair) - fields[name] for name, pair in pairs.items() if fields.get(name) in pair}
+
+
+def _exchange(numbers: Sequence[int]) -> Iterator[_Piece]:
+    for number in numbers:
+        yield _Piece(FORMS["stx"](register=number), SCRATCH, VECTOR_BYTES * (1 + number))
+        yield _Piece(FORMS["extrx"](target=number, source=number))
+        yield _Piece(FORMS["ldy"](register=number), SCRATCH, VECTOR_BYTES * (1 + number))
+
+
+def _has(fields: Fields, *patterns: Pattern) -> bool:
+    return fields["enable_mode"] == EnableMode.PATTERN and fields["enable"] in patterns
+
+
+def _binary(decoded: Decoded) -> Iterator[_Piece]:
+    """The M2's z = x·y, z += x and z += y."""
+    fields, vecint = dict(decoded.fields), FORMS["vecint"]
+    if _has(fields, Pattern.ZERO_RESULT):
+        yield _Piece(vecint(**fields | {"op": Operation.MULTIPLY_ADD}))
+    elif fields["op"] == Operation.MULTIPLY:
+        plain = _has(fields, Pattern.ALL) and not (fields["x_shuffle"] or fields["y_shuffle"])
+        as_signed = not fields["shift"] or (fields["x_signed"] and fields["y_signed"])
+        if plain and as_signed and fields["widths"] not in VECTOR_WIDTHS:
+            yield _Piece(FORMS["mac16_vector"](drop_z=1, **{name: fields[name] for name in ("x", "y", "z", "shift")}))
+        else:
+            yield from _clear_written(decoded)
+            yield _Piece(vecint(**fields | {"op": Operation.MULTIPLY_ADD}))
+    else:
+        unused, zeroed = ("y", Pattern.ZERO_Y) if fields["op"] == Operation.ADD_X else ("x", Pattern.ZERO_X)
+        fields |= {"op": Operation.SUM_ADD, unused: 0}
+        if _has(fields, Pattern.ALL, zeroed) or (unused, fields["enable_mode"]) == ("y", EnableMode.ONE):
+            yield _Piece(vecint(**fields | {"enable_mode": EnableMode.PATTERN, "enable": zeroed}))
+        else:  # the one enable is taken, so the zeros must be real
+            yield _Piece(FORMS[f"st{unused}"](), SCRATCH)
+            yield _Piece(FORMS[f"ld{unused}"](), CONSTANTS)
+            yield _Piece(vecint(**fields))
+            yield _Piece(FORMS[f"ld{unused}"](), SCRATCH)
+
+
+def _clear_written(decoded: Decoded) -> Iterator[_Piece]:
+    effects = decoded.effects
+    if effects.writes.z and not effects.partial.z and len(effects.writes.z) * min(effects.widths) == effects.widths.z:
+        yield _Piece(
+            FORMS["vecint"](z=decoded.fields["z"], widths=decoded.fields["widths"], enable=Pattern.ZERO_RESULT)
+        )
+        return
+    width = effects.widths.z
+    for row in effects.writes.z:
+        count = VECTOR_BYTES // width
+        lanes = [lane for lane in range(count) if effects.written_bytes & register(Z, row, 1 << lane * width)]
+        # Zero-result would take the place of the mask, so the bits are shifted out instead.
+        shift = FORMS["vecint_requantise"](z=row, widths=4 * (width == 4), shift=16, **_enable(lanes, count))
+        yield from [_Piece(shift)] * (width // 2)
+
+
+def _enable(lanes: Sequence[int], count: int) -> dict[str, int]:
+    """For all lanes, the odd, the even, the first few or the last few."""
+    options = [(EnableMode.PATTERN, pattern) for pattern in (Pattern.ALL, Pattern.ODD, Pattern.EVEN)]
+    mode, value = next(
+        (mode, value)
+        for mode, value in (*options, (EnableMode.FIRST, len(lanes)), (EnableMode.LAST, len(lanes)))
+        if list(enabled_lanes(mode, value, count, long=True)) == list(lanes)
+    )
+    return {"enable_mode": mode, "enable": value}
+
+
+def _mixed(decoded: Decoded) -> Iterator[_Piece]:
+    """The M3's outer product of bytes by halves: each lane of Y in turn is broadcast to a vecint of those widths."""
+    fields = decoded.fields
+    if _has(fields, Pattern.ZERO_RESULT):
+        yield _Piece(
+            FORMS["matint"](op=Operation.BYTES_MULTIPLY_ADD, widths=_BYTES_INTO_WORDS, enable=fields["enable"])
+        )
+        return
+    counts = (VECTOR_BYTES, VECTOR_BYTES // 2)
+    x_lanes, y_lanes = (
+        enabled_lanes(fields["enable_mode"], fields["enable"], count, long=True)
+        if fields["enable_y"] == is_y
+        else range(count)
+        for is_y, count in enumerate(counts)
+    )
+    if _has(fields, Pattern.ZERO_X, Pattern.ZERO_Y) or not x_lanes:
+        return
+    form = FORMS["vecint_indexed" if "table" in fields else "vecint"]
+    shared = {name: value for name, value in fields.items() if name in form.fields}
+    shared |= {"widths": _BYTES_BY_HALVES, "enable_mode": EnableMode.ONE}
+    products = [_Piece(form(**shared | {"z": 2 * lane, "enable": lane})) for lane in y_lanes if lane % 2 == 0]
+    yield from products if len(x_lanes) == VECTOR_BYTES else _with_x_masked(decoded, x_lanes, products)
+
+
+def _with_x_masked(decoded: Decoded, lanes: range, products: Sequence[_Piece]) -> Iterator[_Piece]:
+    """The broadcast takes the enable, so the other lanes of X are overwritten with zeros for a while."""
+    fields, row = decoded.fields, Z_ROWS - 1
+    if fields["x_shuffle"] or fields.get("index_y") == 0:
+        raise UnsupportedInstruction("masks an X that it also shuffles or indexes, which no chip before the M3 can do")
+    saved = [(number, VECTOR_BYTES * (1 + number)) for number in decoded.effects.reads.x]
+    others = [lane for lane in range(VECTOR_BYTES) if lane not in lanes]
+    groups = [others] if lanes.step > 1 else [others[: lanes.start], others[lanes.start :]]
+    yield from (_Piece(FORMS["stx"](register=number), SCRATCH, offset) for number, offset in saved)
+    yield _Piece(FORMS["stz"](register=row), SCRATCH)
+    yield _Piece(FORMS["vecint"](z=row, enable=Pattern.ZERO_RESULT))
+    for group in filter(None, groups):
+        enable = _enable(group, VECTOR_BYTES)
+        yield _Piece(FORMS["extrh_copy"](z=row, offset=fields["x"], lane_type=COPY_LANE_TYPE[1], **enable))
+    yield _Piece(FORMS["ldz"](register=row), SCRATCH)
+    yield from products
+    yield from (_Piece(FORMS["ldx"](register=number), SCRATCH, offset) for number, offset in saved)

@@ -1,0 +1,203 @@
+"""Searches the plans for one kernel variant on one SoC, timing each whole program under the model."""
+
+import gc
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from typing import Any
+
+from amxgen.codegen.compile import Plan, allocate, finish, fused, select_steps
+from amxgen.codegen.emit.scalar import Lowered, lower
+from amxgen.codegen.prepare.simplify import without_unused
+from amxgen.codegen.prepare.split import has_accumulator, has_long_sum
+from amxgen.codegen.prepare.unroll import Unrolling, shapes, size
+from amxgen.codegen.program import SCRATCH, Program, execute
+from amxgen.codegen.schedule.costs import costs_of
+from amxgen.codegen.schedule.order import Order
+from amxgen.codegen.tree import Loop
+from amxgen.ir import ops
+from amxgen.ir.kernel import Kernel
+from amxgen.isa import Trace
+from amxgen.models import Model, in_order_cycles, lower_bound, simulate
+
+CODE_LIMIT = 24 * 1024  # unrolling stops here; a kernel that is longer as written stays so
+_MOST_UNROLLED = 2600  # instructions that could fit it
+_HUGE = 20_000
+_SHORT = 200
+_SURELY_FITS = 1400
+_RETRY = 0.97
+_FREE = 0.002  # a loop that costs less than this share of the cycles is kept
+
+_LADDER = (
+    Unrolling(),
+    Unrolling(0, 8),
+    Unrolling(40, 16),
+    Unrolling(150, 32),
+    Unrolling(0, 32),
+    Unrolling(150, 64),
+    Unrolling(150, 64, peel=True),
+    Unrolling(150, 320),
+    Unrolling(400, 128, peel=True),
+    Unrolling(1000, 64, peel=True),
+    Unrolling(_MOST_UNROLLED, 64, peel=True),
+)
+FIRST_PLAN = Plan(Unrolling(150, 32), order=Order.MIX, fuse=True, reorder=True, pipeline=True)
+
+
+class Effort(StrEnum):
+    QUICK = "quick"  # one variant, a few plans, no solver
+    NORMAL = "normal"
+    THOROUGH = "thorough"
+
+
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """A program with its figures under a model, each worked out when it is first wanted."""
+
+    program: Program
+    plan: Plan
+    pointers: tuple[str, ...]
+    model: Model
+
+    @cached_property
+    def trace(self) -> Trace:
+        return execute(self.program.code)[0]
+
+    @cached_property
+    def cycles(self) -> float:
+        """The core can be the slower only round tiny loops, so its cycles are found just for short programs."""
+        return max(simulate(self.trace, self.model), self.lowered.core_cycles if len(self.program) <= _SHORT else 0)
+
+    @cached_property
+    def in_order_cycles(self) -> float:
+        return in_order_cycles(self.trace, self.model)
+
+    @cached_property
+    def pessimistic_cycles(self) -> float:
+        return simulate(self.trace, self.model.pessimistic)
+
+    @cached_property
+    def lower_bound(self) -> float:
+        return lower_bound(self.trace, self.model).cycles
+
+    @cached_property
+    def lowered(self) -> Lowered:
+        return lower(self.program.code, self.pointers)
+
+    @cached_property
+    def fits(self) -> bool:
+        """In the code limit. The exact size is slow to find, so it is left to the programs that come near."""
+        length = len(self.program)
+        return length <= _SURELY_FITS or (length <= _MOST_UNROLLED and self.lowered.code_bytes <= CODE_LIMIT)
+
+    @cached_property
+    def score(self) -> float:
+        """Cycles, and a part of the cost: work that the model says is hidden may not be."""
+        return self.cycles + self.trace.cost(self.model.generation) / 3
+
+    def beats(self, other: "Timed") -> bool:
+        """A tie goes to the one that stalls less in order, since that leans less on what the model guessed."""
+        if self.program == other.program:
+            return False
+        if self.score != other.score:
+            return self.score < other.score
+        return (self.in_order_cycles, len(self.program)) < (other.in_order_cycles, len(other.program))
+
+
+_shared_selection = lru_cache(16)(select_steps)
+
+
+class Planner:
+    """Builds plans of one variant, sharing the stages that they have in common."""
+
+    def __init__(self, kernel: Kernel, model: Model) -> None:
+        self.kernel = kernel
+        self.source = without_unused(kernel.body)
+        self.model = model
+        self.pointers = (*(buffer.name for buffer in kernel.arguments), SCRATCH)
+        # A selection serves every SoC, so it is kept beyond this planner. Of a huge kernel, little can be kept at all.
+        huge = size(self.source) > _HUGE
+        self.select = lru_cache(1)(select_steps) if huge else _shared_selection
+        self._allocated = lru_cache(0 if huge else None)(self._allocate)
+        self.build = lru_cache(0 if huge else None)(self._build)
+        if huge:
+            gc.collect()  # earlier planners, which refer to themselves through their caches
+
+    def _allocate(self, plan: Plan) -> Program:
+        return allocate(self.select(self.kernel, plan.selection), plan.order, plan.hoist, costs_of(self.model))
+
+    def allocated(self, plan: Plan) -> Program:
+        return self._allocated(plan.allocation)
+
+    def timed(self, program: Program, plan: Plan) -> Timed:
+        return Timed(program, plan, self.pointers, self.model)
+
+    def _build(self, plan: Plan) -> Timed:
+        return self.timed(finish(fused(self.allocated(plan), plan, self.model), plan, self.model, {}), plan)
+
+    def unrollings(self) -> list[Unrolling]:
+        """Those that differ for this kernel and can fit, the least unrolled first."""
+        distinct: dict[object, tuple[int, Unrolling]] = {}
+        for unrolling in _LADDER:
+            decided, length = shapes(self.source, unrolling)
+            if length <= _MOST_UNROLLED or not distinct:
+                distinct.setdefault(tuple(decided.items()), (length, unrolling))
+        return [unrolling for _, unrolling in sorted(distinct.values())]
+
+    def first_look(self) -> Timed:
+        """One middling plan, by which variants are ranked."""
+        modest = [one for one in self.unrollings() if one <= FIRST_PLAN.unrolling]
+        looks = (self.build(replace(FIRST_PLAN, unrolling=unrolling)) for unrolling in reversed(modest))
+        return next(timed for timed in looks if timed.plan.unrolling == modest[0] or timed.fits)
+
+    def search(self, effort: Effort) -> Timed:
+        """Sweeps the unrolling, then tries each other decision on the most promising few."""
+        clean = self.build(Plan())
+        if effort is Effort.QUICK or size(self.source) > _HUGE:
+            return min(self.first_look(), clean, key=lambda timed: timed.cycles)
+        starts = list(self._sweep(FIRST_PLAN))
+        if has_accumulator(self.source):  # its additions become a sum to split only as their loop unrolls
+            starts += self._sweep(replace(FIRST_PLAN, split=True))
+        starts.sort(key=lambda timed: timed.score)
+        leaders = [self._smallest_near_best(starts), *starts[: 4 * (effort is Effort.THOROUGH)]]
+        improved = [self._descend(timed) for timed in dict.fromkeys(leaders)]
+        if improved[0].cycles < _RETRY * leaders[0].cycles:  # the sweep was misled, so repeat it with what helped
+            improved += self._sweep(improved[0].plan)
+        return self._smallest_near_best([clean, *improved, *starts], ceiling=clean.cycles)
+
+    def _sweep(self, plan: Plan) -> Iterator[Timed]:
+        for number, unrolling in enumerate(self.unrollings()):
+            timed = self.build(replace(plan, unrolling=unrolling))
+            if not number or timed.fits:
+                yield timed
+
+    def _descend(self, best: Timed) -> Timed:
+        changes = list(self._changes(best.plan))
+        for change in changes[: 2 if len(best.program) > 2 * _MOST_UNROLLED else None]:
+            if best.cycles <= best.lower_bound * (1 + _FREE):
+                break
+            timed = self.build(replace(best.plan, **change))
+            if timed.beats(best) and (timed.fits or not best.fits):
+                best = timed
+        return best
+
+    def _changes(self, plan: Plan) -> Iterator[dict[str, Any]]:
+        """The weightiest first, since a long program gets only those."""
+        if has_long_sum(self.source):
+            yield {"split": True}
+        if any(isinstance(op, ops.Lookup) for op in ops.walk(self.source)):
+            yield {"lookups_via_z": True}
+        yield from ({"order": order} for order in (Order.FILL, Order.EAGER, Order.CLEAN))
+        yield {"early_rows": True}
+        if any(isinstance(node, Loop) for node in self.allocated(plan).code):
+            yield from ({"hoist": False}, {"pipeline": False})
+        yield from ({"reorder": False}, {"fuse": False}, {"fuse": True, "order": Order.LOCKSTEP, "pipeline": True})
+
+    @staticmethod
+    def _smallest_near_best(candidates: Iterable[Timed], ceiling: float = float("inf")) -> Timed:
+        timed = [one for one in candidates if one.cycles <= ceiling]
+        limit = min(one.score for one in timed) * (1 + _FREE)
+        near = [one for one in timed if one.score <= limit]
+        shortest = min(len(one.program) for one in near)
+        return min((one for one in near if len(one.program) <= 1.2 * shortest), key=lambda one: one.score)

@@ -1,0 +1,83 @@
+"""Unrolls and peels a kernel's loops by size, and numbers the remaining ones by depth."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from amxgen.ir import ops
+from amxgen.ir.affine import Affine, Index
+from amxgen.ir.rewrite import rewritten
+from amxgen.ir.storage import Source, Tile
+
+
+class Unrolling(NamedTuple):
+    """Sizes are in operations that become instructions."""
+
+    whole: int = 0  # a loop that comes to no more than this is unrolled completely
+    body: int = 0  # any other innermost loop is unrolled until its body is about this long
+    peel: bool = False  # its first trips then join the code before it
+
+
+class Shape(NamedTuple):
+    """What becomes of one loop: trips peeled off its front, and copies of the body in each remaining trip."""
+
+    peeled: int
+    factor: int
+
+
+def size(block: ops.Block) -> int:
+    """About how many instructions the block makes."""
+    total = 0
+    for op in ops.walk(block):
+        if isinstance(op, ops.Sum):
+            total += (len(op.terms) + 1) // 2
+        elif not isinstance(op, ops.Loop | ops.Window | ops.Unary | ops.Constant | ops.SetRow | ops.Watch):
+            total += 1
+    return total
+
+
+def shapes(block: ops.Block, policy: Unrolling) -> tuple[dict[Index, Shape], int]:
+    """The shape of each loop under a policy, and the size of the block after it."""
+    decided: dict[Index, Shape] = {}
+    total = size(tuple(op for op in block if not isinstance(op, ops.Loop)))
+    for loop in (op for op in block if isinstance(op, ops.Loop)):
+        inner, body = shapes(loop.body, policy)
+        trips = loop.index.trips
+        innermost = all(shape.peeled == index.trips for index, shape in inner.items())
+        shape = Shape(0, 1)
+        if trips == 1 or (innermost and trips * body <= policy.whole):
+            shape = Shape(trips, 1)
+        elif innermost:
+            factor = 1 << (max(1, min(policy.body // max(body, 1), trips // 2)).bit_length() - 1)
+            peeled = trips % factor or (factor if policy.peel else 0)
+            shape = Shape(trips, 1) if trips - peeled < 2 * factor else Shape(peeled, factor)
+        decided |= inner | {loop.index: shape}
+        total += body * min(trips, shape.peeled + shape.factor)
+    return decided, total
+
+
+def unroll(block: ops.Block, decided: Mapping[Index, Shape], forced: frozenset[Source] = frozenset()) -> ops.Block:
+    """`forced` names loops, by their line, to unroll whole whatever their shape."""
+    values: dict[ops.Vector, ops.Vector] = {}
+    tiles: dict[Tile, Tile] = {}
+
+    def copy(body: ops.Block, indices: dict[Index, Affine], depth: int) -> Iterator[ops.Op]:
+        for op in body:
+            if isinstance(op, ops.Loop):
+                peeled, factor = (op.index.trips, 1) if op.at in forced else decided[op.index]
+                for trip in range(peeled):
+                    yield from copy(op.body, indices | {op.index: Affine(trip)}, depth)
+                if peeled < op.index.trips:
+                    index = Index(depth, (op.index.trips - peeled) // factor)
+                    trips = (Affine.of(index) * factor + peeled + n for n in range(factor))
+                    copies = (new for trip in trips for new in copy(op.body, indices | {op.index: trip}, depth + 1))
+                    yield ops.Loop(op.at, index, tuple(copies))
+            elif not isinstance(op, ops.Watch):
+                if isinstance(op, ops.NewTile):
+                    tiles[op.tile] = replace(op.tile)
+                new = rewritten(op, values.__getitem__, indices, tiles)
+                if isinstance(op, ops.Vector) and isinstance(new, ops.Vector):
+                    values[op] = new
+                yield new
+
+    return tuple(copy(block, {}, 0))

@@ -1,0 +1,221 @@
+"""The schedule record, `<name>.schedule.json`: all that the other files are rebuilt from, and how it was chosen."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from amxgen.codegen.program import CONSTANTS, SCRATCH, Instr, Program
+from amxgen.codegen.tree import Loop, Tree, items
+from amxgen.errors import InputError
+from amxgen.files import read_text
+from amxgen.ir.affine import Affine, Index
+from amxgen.ir.kernel import Choice
+from amxgen.ir.storage import SCRATCH_LIMIT, Source
+from amxgen.isa import Generation, Opcode
+
+FORMAT, VERSION = "amxgen-schedule", 1
+SUFFIX = ".schedule.json"
+RETUNED = "amxgen retune"
+"""In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
+
+Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+Chip = Literal["m1", "m2", "m3", "m4"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class BufferRecord(_Part):
+    name: Identifier
+    role: Literal["input", "output", "inout"]
+    dtype: Literal["u8", "i8", "u16", "i16", "u32", "i32"]
+    shape: list[int]
+
+
+class Figures(_Part):
+    """All cycles are modelled, for one call of the raw entry point in steady state."""
+
+    cycles: float
+    spread: tuple[float, float]  # over the ranges of the model's parameters
+    lower_bound: float
+    in_order_cycles: float
+    core_cycles: float
+    work: int
+    cost: int
+    code_bytes: int
+    clean_cycles: float  # the same variant in the order written
+    list_cycles: float  # the best that the heuristics reach without a solver
+
+    @property
+    def gap(self) -> float:
+        return self.cycles / self.lower_bound - 1 if self.lower_bound else 0
+
+
+class Trial(_Part):
+    """One variant that the search looked at."""
+
+    choices: dict[str, Choice]
+    cost: int
+    cycles: float | None = None
+    pessimistic_cycles: float | None = None
+    verdict: str
+
+
+class Search(_Part):
+    effort: str
+    fixed: dict[str, Choice]
+    variants: list[Trial]
+    plan: dict[str, int | str | bool]
+    stage: Literal["clean", "list", "slothy", "cp-sat", "annealing"]  # the last that improved the schedule
+    solver: dict[str, int] = {}  # how many problems ended each way
+    notes: list[str]
+
+
+# The opcode, the pointer added to the operand, the operand, its step in each enclosing loop, the source, the cycle.
+InstrRecord = tuple[str, str | None, str, list[int], int, int]
+
+
+class LoopRecord(_Part):
+    trips: int = Field(ge=1)
+    body: "list[InstrRecord | LoopRecord]"
+
+
+class Record(_Part):
+    format: Literal["amxgen-schedule"] = "amxgen-schedule"
+    version: Literal[1] = 1
+    kernel: Identifier
+    soc: Identifier
+    generation: Chip
+    valid_on: list[Chip]
+    doc: str
+    buffers: list[BufferRecord] = Field(max_length=7)
+    scratch_bytes: int = Field(ge=0, le=SCRATCH_LIMIT)
+    choices: dict[str, Choice]
+    unmeasured: str | None
+    figures: Figures
+    search: Search
+    source_digest: str
+    model_digest: str
+    digest: str = ""  # of all the rest, which shows an edit
+    constants: Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{128})*$")]
+    sources: list[tuple[str, int]]
+    code: list[InstrRecord | LoopRecord]
+
+    @model_validator(mode="after")
+    def _code_is_whole(self) -> Self:
+        try:
+            pointers = {instr.pointer for instr in items(self.program.code)}
+        except (KeyError, IndexError) as error:
+            raise ValueError(f"the code names an unknown opcode or source ({error})") from None
+        if unknown := pointers - {*self.pointers, CONSTANTS, None}:
+            raise ValueError(f"the code uses the unknown pointer {unknown.pop()!r}")
+        return self
+
+    @property
+    def chip(self) -> Generation:
+        return Generation.parse(self.generation)
+
+    @property
+    def pointers(self) -> list[str]:
+        return [*(buffer.name for buffer in self.buffers), SCRATCH]
+
+    @property
+    def program(self) -> Program:
+        return Program(self._tree(self.code, ()), bytes.fromhex(self.constants), self.scratch_bytes)
+
+    @property
+    def issue_cycles(self) -> list[int]:
+        """For each instruction, the modelled cycle at which it first issues."""
+
+        def walk(code: Sequence[InstrRecord | LoopRecord]) -> Iterator[int]:
+            for entry in code:
+                yield from walk(entry.body) if isinstance(entry, LoopRecord) else [entry[5]]
+
+        return list(walk(self.code))
+
+    def _tree(self, code: Sequence[InstrRecord | LoopRecord], indices: tuple[Index, ...]) -> Tree[Instr]:
+        nodes: list[list[Instr] | Loop[Instr]] = []
+        for entry in code:
+            if isinstance(entry, LoopRecord):
+                index = Index(len(indices), entry.trips)
+                nodes.append(Loop(index, self._tree(entry.body, (*indices, index))))
+                continue
+            opcode, pointer, operand, steps, source, _ = entry
+            terms = tuple((index, step) for index, step in zip(indices, steps, strict=True) if step)
+            if not nodes or isinstance(nodes[-1], Loop):
+                nodes.append([])
+            assert isinstance(nodes[-1], list)
+            at = Source(*self.sources[source])
+            nodes[-1].append(Instr(Opcode[opcode.upper()], Affine(int(operand, 16), terms), pointer, at))
+        return tuple(node if isinstance(node, Loop) else tuple(node) for node in nodes)
+
+    def content_digest(self) -> str:
+        return digest(self.model_dump_json(exclude={"digest"}))
+
+    def sealed(self) -> "Record":
+        return self.model_copy(update={"digest": self.content_digest()})
+
+    def text(self) -> str:
+        """JSON with one instruction a line, so that a change reads well in a diff."""
+        document = self.model_dump(mode="json")
+        code, sources = document.pop("code"), document.pop("sources")
+        head = json.dumps(document, indent=1, ensure_ascii=False).removesuffix("\n}")
+        return f'{head},\n "sources": {json.dumps(sources, ensure_ascii=False)},\n "code": {_code_text(code)}\n}}\n'
+
+
+def _code_text(code: Sequence[object]) -> str:
+    lines = (
+        f'{{"trips": {entry["trips"]}, "body": {_code_text(entry["body"])}}}'
+        if isinstance(entry, dict)
+        else json.dumps(entry, separators=(",", ":"))
+        for entry in code
+    )
+    return "[\n" + ",\n".join(lines) + "\n]"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def code_records(
+    code: Tree[Instr], issue_cycles: Sequence[int]
+) -> tuple[list[InstrRecord | LoopRecord], list[tuple[str, int]]]:
+    """The record's `code` and `sources`."""
+    sources: dict[tuple[str, int], int] = {}
+    cycles = iter(issue_cycles)
+
+    def entries(tree: Tree[Instr], indices: tuple[Index, ...]) -> Iterator[InstrRecord | LoopRecord]:
+        for node in tree:
+            if isinstance(node, Loop):
+                yield LoopRecord(trips=node.index.trips, body=list(entries(node.body, (*indices, node.index))))
+                continue
+            for instr in node:
+                source = sources.setdefault((Path(instr.at.path).name, instr.at.line), len(sources))
+                steps = [instr.operand.step(index) for index in indices]
+                name, operand = Opcode(instr.opcode).name.lower(), f"{instr.operand.constant:x}"
+                yield name, instr.pointer, operand, steps, source, next(cycles)
+
+    return list(entries(code, ())), list(sources)
+
+
+def read_record(path: Path) -> Record:
+    try:
+        document = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path}:1: not a schedule record of amxgen")
+    if document.get("version") != VERSION:
+        raise InputError(
+            f"{path}:1: a version {document.get('version')} record, and this amxgen reads version {VERSION}; upgrade it"
+        )
+    try:
+        return Record.model_validate(document)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, problem['loc'])) or 'code'}: {problem['msg']}") from None

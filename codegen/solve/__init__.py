@@ -1,0 +1,1 @@
+"""Improving a valid schedule with SLOTHY and CP-SAT, in a child process."""

@@ -1,0 +1,16 @@
+"""Takes a traced kernel to self-tested machine code under one plan, without the search."""
+
+from amxgen.codegen.conclude import Decision, conclude
+from amxgen.codegen.plans import Effort
+from amxgen.workflows.generate import self_test
+
+
+def record_of(kernel, plan, model, effort=Effort.QUICK):
+    return conclude(kernel, model, Decision(plan, [], {}, effort, ""))[0]
+
+
+def self_tested(kernel, plan, model, effort=Effort.QUICK):
+    """Raises unless the .S and the .c agree with the specification."""
+    record = record_of(kernel, plan, model, effort)
+    self_test(kernel, record)
+    return record

@@ -1,0 +1,118 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from amxgen import native
+from amxgen.codegen.compile import Plan, finish
+from amxgen.codegen.plans import Effort, Planner
+from amxgen.codegen.prepare.unroll import Unrolling
+from amxgen.codegen.program import X, Y, Z
+from amxgen.codegen.schedule.costs import costs_of
+from amxgen.codegen.solve import anneal, process
+from amxgen.codegen.solve.places import places, with_run
+from amxgen.codegen.solve.problem import Solution, apply, file_of, pose
+from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
+from amxgen.dsl import kernel, window
+from amxgen.models import M1
+from building import self_tested
+
+
+@kernel
+def chains(k):
+    """Windows that need neighbouring registers, a trip through scratch, and four chains written one by one."""
+    out, a = k.output("out", 4, 32), k.input("a", 5, 32)
+    k.spec(lambda a: (a.ravel()[3:131].reshape(4, 32) * a[:4]) ** 4)
+    kept = k.scratch(4, 32)
+    for n in range(4):
+        value = window(list(a), 32 * n + 3) * a[n]
+        kept[n] = value * value
+        out[n] = kept[n] * kept[n]
+
+
+@kernel
+def looped(k):
+    out, a = k.output("out", 64, 32), k.input("a", 64, 32)
+    k.spec(lambda a: a**4)
+    for i in k.loop(64):
+        square = a[i] * a[i]
+        out[i] = square * square
+
+
+@pytest.fixture(scope="module")
+def solvers():
+    with process.SolverProcess() as running:
+        yield running
+
+
+@pytest.mark.parametrize("solver", ["slothy", "cp-sat"])
+def test_a_solver_reorders_and_renames_a_block_without_changing_it(solvers, solver):
+    planner = Planner(chains().trace(), M1)
+    clean = planner.build(Plan())
+    (place,) = places(clean.program.code)
+    problem = pose(place.run, place.live_out, costs_of(M1))
+    assert {file_of(value.register) for value in problem.values} == {X, Y, Z}
+    assert any(len(operand.values) == 2 for node in problem.nodes for operand in node.operands)
+    staged = apply(place.run, problem, solvers.solve(solver, problem, 0.3))
+    solved = planner.timed(with_run(clean.program, 0, tuple(one.instr for one in staged)), clean.plan)
+    assert same_effect(clean.program, solved.program, M1.generation)
+    assert solved.in_order_cycles < 0.6 * clean.in_order_cycles
+
+
+def test_slothy_pipelines_a_loop(solvers):
+    planner, plan = Planner(looped().trace(), M1), Plan(Unrolling(0, 8))
+    clean = planner.build(plan)
+    place = next(place for place in places(clean.program.code) if place.index)
+    problem = pose(place.run, place.live_out, costs_of(M1), place.index)
+    staged = apply(place.run, problem, solvers.solve("slothy", problem, 1.0))
+    solved = planner.timed(finish(clean.program, plan, M1, {(place.index, place.run): staged}), plan)
+    assert len({one.stage for one in staged}) > 1
+    assert same_effect(clean.program, solved.program, M1.generation)
+    assert solved.in_order_cycles < 0.7 * clean.in_order_cycles
+
+
+@pytest.mark.parametrize(
+    ("child", "said"), [("import os; os.abort()", "crashed"), ("import time; time.sleep(60)", "timed out")]
+)
+def test_a_failing_solver_costs_only_speed_and_the_run_says_so(monkeypatch, child, said):
+    monkeypatch.setattr(process, "COMMAND", (sys.executable, "-c", child))
+    monkeypatch.setattr(process, "PATIENCE", 1 if said == "timed out" else 60)
+    record = self_tested(chains().trace(), Plan(), M1, Effort.NORMAL)
+    assert said in record.search.notes[0]
+    assert record.figures.cycles <= record.figures.list_cycles
+
+
+def test_a_wrong_answer_from_a_solver_is_refused(monkeypatch):
+    def backwards(self, solver, problem, budget):
+        count = len(problem.nodes)
+        return Solution(tuple(reversed(range(count))), (0,) * count, tuple(value.register for value in problem.values))
+
+    monkeypatch.setattr(process.SolverProcess, "solve", backwards)
+    planner = Planner(chains().trace(), M1)
+    clean = planner.build(Plan())
+    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
+    refined = refine(planner, clean, BUDGETS[Effort.NORMAL]._replace(stretch_lengths=()))
+    assert "computes something else" in refined.notes[0]
+    assert refined.best is clean
+
+
+def test_annealing_shortens_a_schedule_and_repeats_itself():
+    planner = Planner(chains().trace(), M1)
+    clean = planner.build(Plan())
+    (place,) = places(clean.program.code)
+    order = anneal.anneal(clean.program.code, place, costs_of(M1), 3000)
+    annealed = replace(clean, program=with_run(clean.program, 0, order))
+    assert annealed.cycles < clean.cycles
+    assert same_effect(clean.program, annealed.program, M1.generation)
+    assert order == anneal.anneal(clean.program.code, place, costs_of(M1), 3000)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="the sanitizers need a system C compiler")
+def test_the_annealer_is_clean_under_the_sanitizers(tmp_path, request):
+    program = tmp_path / "anneal"
+    flags = ["-std=c11", "-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *native.WARNINGS]
+    driver = request.path.with_name("anneal_stress.c")
+    subprocess.run(["cc", *flags, f"-I{anneal.SOURCE.parent}", driver, "-o", program], check=True)
+    assert subprocess.run([program], check=False).returncode == 0
