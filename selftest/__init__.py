@@ -1,0 +1,5 @@
+"""Tests and proofs of machine code against its clean kernel. Nothing here sees the scheduler."""
+
+from amxgen.selftest.check import Failure, Result, Verdict, check_kernel
+
+__all__ = ["Failure", "Result", "Verdict", "check_kernel"]

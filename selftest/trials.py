@@ -1,0 +1,32 @@
+"""A kernel in; seeded random and extreme inputs, each with what the specification makes of it, out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from amxgen.ir.kernel import Array, Kernel
+from amxgen.ir.storage import Buffer
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    inputs: dict[str, Array]
+    expected: dict[str, Array]
+
+
+def trials(kernel: Kernel, random: np.random.Generator) -> Iterator[Trial]:
+    """The first is random, and so the likeliest to show a mistake."""
+    for name in ("random", "mixed extreme", "all-ones", "sign-bit", "all-but-sign-bit", "zero"):
+        inputs = {buffer.name: _values(name, buffer, random) for buffer in kernel.inputs}
+        yield Trial(name, inputs, kernel.expected(inputs))
+
+
+def _values(name: str, buffer: Buffer, random: np.random.Generator) -> Array:
+    sign = 1 << buffer.dtype.bits - 1
+    extremes = {"all-ones": -1, "sign-bit": sign, "all-but-sign-bit": sign - 1, "zero": 0}
+    if name == "random":
+        return np.frombuffer(random.bytes(buffer.size), buffer.dtype.numpy).reshape(buffer.shape)
+    pool = [extremes[name]] if name in extremes else [*extremes.values(), 1]
+    return random.choice(np.array(pool).astype(buffer.dtype.numpy), buffer.shape)

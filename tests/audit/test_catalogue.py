@@ -1,0 +1,40 @@
+"""The shipped catalogue is proved, and a seeded sample of its mutants is not. Frodo is taken at 640 only."""
+
+import re
+
+import pytest
+
+from amxgen.selftest.audit import Check, Status
+from amxgen.selftest.audit.mutants import Fate, try_mutants
+from amxgen.workflows.audit import audit_output, claimed_generations, hinted_choices
+from amxgen.workflows.catalogue import SHIPPED, catalogue, find_kernel
+from amxgen.workflows.outputs import Output
+
+NAMES = [definition.name for definition in catalogue() if not re.match(r"frodo.*_(976|1344)", definition.name)]
+
+
+@pytest.mark.parametrize("soc", ["m1", "m3"])
+@pytest.mark.parametrize("name", NAMES)
+def test_it_is_proved(name, soc):
+    certificate = audit_output(find_kernel(name), Output(SHIPPED / soc, name))
+    assert certificate.status is Status.PROVED, "\n".join(map(str, certificate.findings.values()))
+    method = "all 65,536 values" if "sample" in name else "degree 1" if "transpose" in name else "degree 2"
+    assert method in certificate.findings[Check.CORRECTNESS].detail
+    assert (len(certificate.machine_code), len(certificate.traces)) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "soc"),
+    [("ntru_mul_509", "m1"), ("saber_matvec_2", "m3"), ("frodo_sa_rows_640", "m3"), ("frodo_sample_640", "m1")],
+)
+def test_each_kind_of_mutant_is_rejected_or_equivalent(name, soc):
+    output = Output(SHIPPED / soc, name)
+    kernel = find_kernel(name).trace(hinted_choices(output))
+    outcomes = list(try_mutants(kernel, output.folder, claimed_generations(output), 8, seed=1))
+    assert Fate.ESCAPED not in [outcome.fate for outcome in outcomes]
+    subtle = [outcome for outcome in outcomes if outcome.kind.startswith(("one input value", "data-dependent"))]
+    assert len(subtle) == 3
+    for outcome in subtle:
+        assert not outcome.certificate.accepted
+    by_amx = next(outcome for outcome in subtle if outcome.kind.endswith("by AMX"))
+    assert len(by_amx.certificate.findings[Check.EQUIVALENCE].examples[0].elements) == 1

@@ -1,0 +1,190 @@
+"""Each rule, broken in turn in a small piece of assembly."""
+
+import numpy as np
+import pytest
+
+from amxgen.dsl import kernel
+from amxgen.isa import FORMS, Generation, Opcode
+from amxgen.selftest.audit import Auditor, Check, Status
+
+EQUIVALENCE, CORRECTNESS, CONSTANT_TIME, MEMORY = Check
+SET, CLR = (f".inst {Opcode.SET_CLR.word(n):#x}" for n in range(2))
+TEMPLATE = """\
+#ifdef __APPLE__
+#define NAME(name) _##name
+#else
+#define NAME(name) name
+#endif
+.text
+.globl NAME(amx_product_m1), NAME(amx_product_m1_raw)
+NAME(amx_product_m1):
+mov x17, x30
+{set}
+bl 0f
+{clr}
+ret x17
+NAME(amx_product_m1_raw):
+0:
+{before}
+{body}
+{after}
+ret
+"""
+
+
+def definition(specification=lambda a, b: a * b, bits=16):
+    @kernel
+    def product(k):
+        out, a, b = k.output("out", 32, bits=bits), k.input("a", 32), k.input("b", 32)
+        k.spec(specification)
+        out[:] = a[:] * b[:]
+
+    return product()
+
+
+def amx(form, pointer="xzr", *, extra=0, **fields):
+    opcode, operand = FORMS[form](**fields)
+    moves = [f"mov{'k' if at else 'z'} x9, #{(operand | extra) >> at & 0xFFFF}, lsl #{at}" for at in range(0, 64, 16)]
+    return "\n".join([*moves, f"add x9, x9, {pointer}", f".inst {opcode.word(9):#x} // source.py:7", ""])
+
+
+LOADS, PRODUCT, STORE = amx("ldx", "x1") + amx("ldy", "x2"), amx("mac16_vector", drop_z=1), amx("stz", "x0")
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def run(clean=None, generations=(Generation.M1,), **parts):
+        parts = {"set": SET, "clr": CLR, "before": "", "body": LOADS + PRODUCT + STORE, "after": ""} | parts
+        (tmp_path / "product.S").write_text(TEMPLATE.format(**parts))
+        (tmp_path / "product.h").write_text("#define AMX_PRODUCT_M1_SCRATCH_BYTES 256\n")
+        return Auditor((clean or definition()).trace(), "m1", generations).audit(tmp_path, [".S"])
+
+    return run
+
+
+def test_ordinary_scalar_code_is_followed(audit):
+    before = """
+        stp x19, x20, [sp, #-32]!
+        str x1, [sp, #16]
+        sub x19, x2, x0
+        add x20, x0, #192
+        mov x10, x0
+    1:  add x10, x10, #64
+        cmp x10, x20
+        b.lo 1b
+        add x2, x10, x19
+        sub x2, x2, #192
+        orr x2, x2, #1 << 60
+        ubfx x2, x2, #0, #56
+        ldr x1, [sp, #16]
+        ldp x19, x20, [sp], #32
+    """
+    certificate = audit(before=before)
+    assert certificate.status is Status.PROVED
+    assert "degree 2 modulo 2^16" in certificate.findings[CORRECTNESS].detail
+    assert (len(certificate.machine_code), len(certificate.traces), certificate.residue.scratch) == (2, 1, ())
+
+
+BROKEN = {
+    "does not build": (EQUIVALENCE, {"before": "frobnicate x0"}),
+    "has not returned after": (MEMORY, {"after": "1: b 1b"}),
+    "runs off the end": (MEMORY, {"after": "#ifdef __APPLE__\n#define ret nop\n#endif"}),
+    "branches out of the code": (MEMORY, {"after": "br x0"}),
+    "a branch is computed from data read from a": (CONSTANT_TIME, {"before": "ldrh w9, [x1]\ncbz w9, 1f\nnop\n1:"}),
+    "a branch is computed from data read from out": (CONSTANT_TIME, {"after": "ldr x9, [x0]\ntbz x9, #3, 1f\n1:"}),
+    "an address is computed from data": (CONSTANT_TIME, {"before": "ldrb w9, [x1]\nand x9, x9, #7\nldrb w9, [x2, x9]"}),
+    "an AMX address is computed from data": (CONSTANT_TIME, {"before": "ldrb w9, [x1]\nadd x2, x2, x9, lsr #8"}),
+    "an AMX operand is computed from data": (
+        CONSTANT_TIME,
+        {"before": "ldrh w9, [x1]\nstr x9, [sp, #-16]!\nldr x8, [sp], #16", "after": amx("mac16", "x8")},
+    ),
+    "what x12 held on entry": (MEMORY, {"after": amx("mac16", "x12")}),
+    "the flags on entry": (MEMORY, {"before": "b.eq 1f\n1:"}),
+    "what the stack held on entry": (MEMORY, {"before": "sub sp, sp, #16\nldr x9, [sp], #16\ncbz x9, 1f\n1:"}),
+    "reads 64 bytes at offset 65 of a": (MEMORY, {"after": amx("ldx", "x1", address=65)}),
+    "reads 64 bytes at offset -2 of b": (MEMORY, {"before": "sub x2, x2, #2"}),
+    "reads 8 bytes at offset 124 of a": (MEMORY, {"before": "ldur x9, [x1, #124]"}),
+    "writes 64 bytes at offset 200 of the scratch": (MEMORY, {"after": amx("stz", "x3", address=200)}),
+    "writes to the input b": (MEMORY, {"after": amx("sty", "x2")}),
+    "in none of its buffers": (MEMORY, {"after": amx("ldx", address=0x10000000)}),
+    "outside its own frame": (MEMORY, {"before": "str x0, [sp]"}),
+    "not be a multiple of 128": (MEMORY, {"after": amx("ldx_x2", "x3", address=64)}),
+    "without restoring x21": (MEMORY, {"before": "add x21, x21, #1"}),
+    "without restoring sp": (MEMORY, {"before": "sub sp, sp, #16"}),
+    "changes x18": (MEMORY, {"before": "mov x9, x18\nmov x18, #0\nmov x18, x9"}),
+    "set has no clr": (MEMORY, {"clr": ""}),
+    "while AMX is off": (MEMORY, {"set": ""}),
+    "set while AMX is on": (MEMORY, {"set": f"{SET}\n{SET}"}),
+    "must leave set and clr to its caller": (MEMORY, {"after": CLR}),
+    "bit 59 set, which the M1 ignores": (MEMORY, {"after": amx("ldx", "x1", extra=1 << 59)}),
+    "writable global data": (MEMORY, {"after": "ret\n.data\n.quad 0\n.text"}),
+    "out[0] depends on initial AMX Z[0]": (MEMORY, {"body": LOADS + amx("mac16_vector") + STORE}),
+    "out[0] depends on initial out[0]": (MEMORY, {"body": LOADS + PRODUCT}),
+    "out[0] depends on initial scratch[0]": (MEMORY, {"before": "mov x1, x3"}),
+    "out[31] depends on slack of a[0]": (MEMORY, {"before": "add x1, x1, #2"}),
+    "but the clean kernel gives": (EQUIVALENCE, {"before": "#ifdef __APPLE__\nmov x1, x2\n#endif"}),
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_a_broken_rule_fails(audit, cause):
+    check, parts = BROKEN[cause]
+    certificate = audit(**parts)
+    assert not certificate.accepted
+    assert certificate.findings[check].status is Status.FAILED
+    assert cause in certificate.findings[check].detail
+
+
+@pytest.mark.parametrize(
+    ("cause", "before"),
+    [
+        ("the ordinary integer instructions", "fmov d8, x0"),
+        ("where the buffers lie, in a way that the audit cannot follow", "tbz x0, #20, 1f\n1:"),
+        ("floating-point", f".inst {Opcode.FMA32.word(31):#x}"),
+        ("the core itself writes to a buffer", "str xzr, [x3]"),
+    ],
+)
+def test_what_cannot_be_followed_is_not_accepted(audit, cause, before):
+    certificate = audit(before=before)
+    assert (certificate.status, certificate.accepted) == (Status.NOT_PROVED, False)
+    assert any(cause in finding.detail for finding in certificate.findings.values())
+
+
+def test_every_generation_that_is_claimed_must_read_the_code_alike(audit):
+    assert audit(generations=[Generation.M2], after=amx("ldx_x4", "x3")).accepted
+    certificate = audit(generations=[Generation.M2, Generation.M1], after=amx("ldx_x4", "x3"))
+    assert "means something else on the M1" in certificate.findings[MEMORY].detail
+
+
+def test_a_leak_names_the_branch_and_two_inputs_that_it_tells_apart(audit):
+    finding = audit(before="ldrh w9, [x1, #6]\ncmp w9, #1234\nb.ne 1f\nnop\n1:").findings[CONSTANT_TIME]
+    assert (finding.instruction, finding.source) == ("product.S:18: `b.ne 1f`", "source.py:7")
+    assert [example.fill for example in finding.examples] == [0, 1234]
+
+
+def test_bits_that_do_not_count_may_differ_but_not_hold_leftovers(audit):
+    top_bit = amx("mac16_vector", drop_y=1, drop_z=1, z=1)
+    doubled = (amx("extrh", z=1, lane_type=2) + amx("mac16_vector", drop_y=1, z=1)) * 15
+    added = amx("extrh", z=1, lane_type=2) + amx("mac16_vector", drop_y=1) + STORE
+    assert audit(definition(bits=15), after=top_bit + doubled + added).status is Status.PROVED
+    certificate = audit(definition(bits=15), after=doubled + added)
+    assert [finding.status for finding in certificate.findings.values()] == [*[Status.PROVED] * 3, Status.FAILED]
+
+
+def test_the_residue_is_what_came_from_inputs(audit):
+    copies = amx("stz", "x3") + amx("stx", "x3", address=32, register=5) + amx("sty", "x3", address=130)
+    residue = audit(after=copies + amx("stx", "x0", address=64)).residue
+    assert (residue.scratch, residue.slack) == (((0, 32), (130, 194)), {"out": ((0, 64),)})
+
+
+def test_a_wrong_specification_fails_with_an_input(audit):
+    findings = audit(definition(lambda a, b: a * b + (a == 31337))).findings
+    assert (findings[EQUIVALENCE].status, findings[CORRECTNESS].status) == (Status.PROVED, Status.FAILED)
+    assert findings[CORRECTNESS].examples[0].elements == {"a[0]": 31337}
+
+
+def test_a_specification_out_of_reach_is_not_proved_but_is_still_tested(audit):
+    certificate = audit(definition(lambda a, b: np.rint(a * b / 1).astype(int)))
+    assert (certificate.status, certificate.accepted) == (Status.NOT_PROVED, True)
+    assert "cannot be run symbolically" in certificate.findings[CORRECTNESS].detail
+    assert audit(definition(lambda a, b: np.sort(a * b))).findings[CORRECTNESS].status is Status.FAILED
