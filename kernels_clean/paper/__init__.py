@@ -1,0 +1,1 @@
+"""The published algorithms as clean source, kept as baselines."""
