@@ -1,0 +1,86 @@
+# Builds build/amx-harness with a C compiler and nothing else. `make -j8 run` builds it and runs it.
+# Anywhere but on a Mac, or with EMULATED=1, the build runs on the emulator and measures nothing.
+# Keep to what GNU Make 3.81 knows, since that is the one on a Mac.
+
+GENERATED ?= ../generated
+EMULATED ?= $(if $(filter Darwin,$(shell uname -s)),0,1)
+CFLAGS ?= -O2
+KEM := ../kem_c
+EMULATOR := $(firstword $(wildcard ../src/amxgen/machine ../machine))
+
+ifeq ($(EMULATED),1)
+BUILD ?= build/emulated
+TARGET_FLAGS := -DAMXGEN_EMULATE
+OTHER_SYSTEM := apple.c
+else
+BUILD ?= build
+# The architecture is named, in case the shell runs under Rosetta.
+TARGET_FLAGS := -arch arm64
+OTHER_SYSTEM := host.c
+C_PREFIX := -DAMXGEN_PREFIX=c_
+endif
+
+# Each as soc/name.
+KERNELS := $(sort $(patsubst $(GENERATED)/%.S,%,$(wildcard $(GENERATED)/*/*.S)))
+KEM_KERNELS := $(shell cat $(KEM)/kernels.txt)
+if_complete = $(if $(filter-out $(KERNELS),$(addprefix $(1)/,$(KEM_KERNELS))),,$(2))
+KEM_PATHS := $(call if_complete,m1,-DAMXKEM_WITH_M1) $(call if_complete,m3,-DAMXKEM_WITH_M3)
+
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(OTHER_SYSTEM),$(wildcard *.c))) $(BUILD)/emulator.o \
+	$(patsubst $(KEM)/src/%.c,$(BUILD)/kem/%.o,$(wildcard $(KEM)/src/*.c)) \
+	$(KERNELS:%=$(BUILD)/c/%.o) $(if $(C_PREFIX),$(KERNELS:%=$(BUILD)/assembly/%.o))
+INCLUDES := -I$(KEM)/include -I$(KEM)/src -I$(EMULATOR) -Icatalogue -I$(BUILD)
+
+define compile
+@mkdir -p $(@D)
+@echo "CC $<"
+@$(CC) $(TARGET_FLAGS) $(CFLAGS) -Wall -Wextra -MMD -MP $(1) -c $< -o $@
+endef
+
+.PHONY: all run clean always
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/amx-harness
+
+run: $(BUILD)/amx-harness
+	$< $(ARGS)
+
+clean:
+	rm -rf build
+
+$(BUILD)/amx-harness: $(OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(TARGET_FLAGS) $(CFLAGS) $(LDFLAGS) $(OBJECTS) -pthread -lm -o $@
+
+$(BUILD)/%.o: %.c
+	$(call compile,-std=c11 $(INCLUDES))
+
+$(BUILD)/emulator.o: $(EMULATOR)/emulator.c
+	$(call compile,-std=c11)
+
+$(BUILD)/kem/%.o: $(KEM)/src/%.c
+	$(call compile,-std=c11 -I$(KEM)/include -I$(GENERATED) $(KEM_PATHS))
+
+$(BUILD)/c/%.o: $(GENERATED)/%.c
+	$(call compile,-std=c11 $(C_PREFIX))
+
+$(BUILD)/assembly/%.o: $(GENERATED)/%.S
+	$(call compile,)
+
+$(BUILD)/table.o $(BUILD)/kem/kernels.o: $(BUILD)/kernels.inc
+
+# Replaced only if it changes. Its figures come from each header, and its digests from each schedule record.
+$(BUILD)/kernels.inc: always
+	@test -n "$(KERNELS)" || { echo "$(GENERATED) holds no generated kernel" >&2; exit 2; }
+	@mkdir -p $(@D)
+	@for kernel in $(KERNELS); do \
+	  awk -F '[ "\r]+' -v name="$${kernel#*/}" -v soc="$${kernel%/*}" \
+	    '$$1 == "#define" && $$2 ~ /_SCRATCH_BYTES$$/ { scratch = $$3 } \
+	     $$1 == "#define" && $$2 ~ /_VALID_ON$$/ { valid_on = $$3 } \
+	     $$2 == "digest" { digest = $$4 } \
+	     END { printf "KERNEL(%s, %s, %s, %s, \"%s\")\n", name, soc, scratch, valid_on, digest }' \
+	    "$(GENERATED)/$$kernel.h" "$(GENERATED)/$$kernel.schedule.json" || exit 2; \
+	done > $@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+-include $(OBJECTS:.o=.d)
