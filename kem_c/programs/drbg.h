@@ -1,0 +1,16 @@
+/* The AES-256 CTR-DRBG of NIST's known-answer generator: SP 800-90A without a derivation function. For tests only. */
+#ifndef AMXKEM_DRBG_H
+#define AMXKEM_DRBG_H
+
+#include "amxkem.h"
+
+enum { DRBG_SEED_BYTES = 48 };
+
+struct drbg {
+    uint8_t key[32], counter[16];
+};
+
+void drbg_seed(struct drbg *drbg, const uint8_t seed[DRBG_SEED_BYTES]);
+amxkem_random_source drbg_generate; /* its context is a struct drbg */
+
+#endif

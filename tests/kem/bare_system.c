@@ -1,0 +1,31 @@
+/* system.h with no system beneath it: the test supplies the chip, the arena and the random bytes. */
+#include <string.h>
+
+#include "system.h"
+
+static struct chip chip;
+static struct settings settings;
+static uint8_t *arena;
+static const uint8_t *random_bytes;
+
+void pretend_chip(uint32_t family, bool is_virtual) { chip = (struct chip){family, is_virtual}; }
+
+void supply(uint8_t *pages, const uint8_t *randomness) { arena = pages, random_bytes = randomness; }
+
+struct chip amxkem_chip(void) { return chip; }
+
+struct settings *amxkem_thread_settings(void) { return &settings; }
+
+uint8_t *amxkem_thread_arena(void) { return arena; }
+
+int amxkem_system_random(void *context, uint8_t *out, size_t bytes) {
+    (void)context;
+    memcpy(out, random_bytes, bytes);
+    random_bytes += bytes;
+    return 0;
+}
+
+bool amxkem_set_independent_timing(bool on) {
+    (void)on;
+    return false;
+}

@@ -1,0 +1,58 @@
+"""The CMake build, for this machine and across to a Mac."""
+
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import ziglang
+
+from amxgen.files import cache_directory
+from amxgen.machine import MACOS
+from amxgen.workflows import kat, kem_library
+
+pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
+
+
+def run(*command):
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def build(folder, *options):
+    run("cmake", "-S", kem_library.ROOT, "-B", folder, "-DCMAKE_C_FLAGS=-Werror -Wpedantic", *options)
+    run("cmake", "--build", folder)
+
+
+def test_a_static_library_with_one_header_and_an_example(tmp_path):
+    folder = tmp_path / "clé build"
+    build(folder)
+    assert "Both sides hold the same secret" in run(folder / "amxkem_example")
+    text = run(folder / "amxkem_kat", "saber", "best", "100")
+    assert kat.judge(kem_library.find_scheme("saber"), "best", text).matches
+
+    run("cmake", "--install", folder, "--prefix", tmp_path / "installed")
+    assert {path.name for path in (tmp_path / "installed").rglob("*.*")} == {"amxkem.h", "libamxkem.a"}
+    symbols = [line.split()[-1] for line in run("nm", "-gj", "--defined-only", folder / "libamxkem.a").split()]
+    assert [name for name in symbols if not name.lstrip("_").startswith(("amxkem_", "amx_")) and name[-1] != ":"] == []
+
+
+def test_for_a_mac_the_kernels_of_both_socs_are_built_in(tmp_path):
+    zig, zig_cache = Path(ziglang.__file__).with_name("zig"), cache_directory("zig")
+    for tool, arguments in {"cc": MACOS, "ar": (), "ranlib": ()}.items():
+        caches = f"ZIG_GLOBAL_CACHE_DIR={zig_cache}", f"ZIG_LOCAL_CACHE_DIR={tmp_path / 'cache'}"
+        (tmp_path / tool).write_text(
+            f'#!/bin/sh\nexec {shlex.join(["env", *caches, str(zig), tool, *arguments])} "$@"\n'
+        )
+        (tmp_path / tool).chmod(0o755)
+    tools = {"C_COMPILER": "cc", "ASM_COMPILER": "cc", "AR": "ar", "RANLIB": "ranlib", "INSTALL_NAME_TOOL": "cc"}
+    options = "-DCMAKE_SYSTEM_NAME=Darwin", "-DCMAKE_C_FLAGS_RELEASE=-g0", "-DCMAKE_ASM_FLAGS_RELEASE=-g0"
+    build(tmp_path / "build", *options, *(f"-DCMAKE_{k}={tmp_path / v}" for k, v in tools.items()))
+
+    program = (tmp_path / "build/amxkem_example").read_bytes()
+    assert program.startswith(bytes.fromhex("cffaedfe0c000001"))  # Mach-O, arm64
+    assert all(
+        f"_amx_{name}_{soc}\0".encode() in program for name in kem_library.kernel_names() for soc in ("m1", "m3")
+    )
