@@ -1,0 +1,146 @@
+"""amxgen from Python: the jobs of the commands as functions. docs/python-api.md says what is public."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amxgen.codegen.plans import Effort
+from amxgen.codegen.record import Record
+from amxgen.dsl.definition import Definition, Family
+from amxgen.errors import AmxgenError, CheckError, InputError, ToolError, unknown_name
+from amxgen.files import write_whole
+from amxgen.ir.definedness import check_definedness
+from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.kernel import Array, Choice
+from amxgen.machine import EMULATOR_SOURCE
+from amxgen.report.page import as_html
+from amxgen.selftest import Result
+from amxgen.selftest.audit import Certificate
+from amxgen.workflows import catalogue
+from amxgen.workflows import generate as generating
+from amxgen.workflows.audit import audit_outputs
+from amxgen.workflows.compare import Comparison, compare_all, options_for
+from amxgen.workflows.outputs import choose_models
+from amxgen.workflows.selftest import check_outputs
+from amxgen.workflows.subjects import find_subject
+
+__all__ = [
+    "EMULATOR_SOURCE",
+    "AmxgenError",
+    "Certificate",
+    "CheckError",
+    "Comparison",
+    "Definition",
+    "InputError",
+    "Record",
+    "Result",
+    "Run",
+    "ToolError",
+    "audit",
+    "compare",
+    "find",
+    "generate",
+    "kernels",
+    "run",
+    "selftest",
+]
+
+_Path = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a clean kernel made of some inputs."""
+
+    outputs: dict[str, Array]
+    expected: dict[str, Array]
+    """What its specification made of them."""
+    watched: dict[str, list[Array]]
+    """For each label of `k.watch`, one array for each time that it was reached."""
+    mismatch: str | None
+    """The first wrong element and the line that stored it, or None if the outputs are as expected."""
+
+
+def kernels() -> list[Definition]:
+    """The catalogue."""
+    return catalogue.catalogue()
+
+
+def find(kernel: _Path) -> Definition:
+    """The kernel meant by NAME, FILE.py or FILE.py:NAME."""
+    return catalogue.find_kernel(fspath(kernel))
+
+
+def run(
+    kernel: _Path | Definition | Family, inputs: Mapping[str, ArrayLike], *, choices: Mapping[str, Choice] | None = None
+) -> Run:
+    """Runs the clean source, without scheduling it. A function under `@kernel` will do, called with any sizes."""
+    definition = kernel() if isinstance(kernel, Family) else kernel if isinstance(kernel, Definition) else find(kernel)
+    traced, arrays = definition.trace(choices), {name: np.asarray(value) for name, value in inputs.items()}
+    check_definedness(traced)
+    result = interpret(traced, arrays)
+    expected = traced.expected({one.name: arrays[one.name].astype(one.dtype.numpy) for one in traced.inputs})
+    return Run(result.outputs, expected, result.watched, first_difference(traced, result.outputs, expected))
+
+
+def generate(
+    kernel: _Path,
+    out: _Path = "generated",
+    *,
+    soc: str | None = None,
+    models: Sequence[_Path] = (),
+    choices: Mapping[str, Choice] | None = None,
+    effort: Literal["quick", "normal", "thorough"] = "normal",
+    jobs: int = 1,
+) -> list[Record]:
+    """Schedules and self-tests, and writes `<out>/<soc>/<name>.*`. Raises CheckError, and writes nothing, if wrong."""
+    if effort not in list(Effort):
+        raise unknown_name("effort", effort, (one.value for one in Effort))
+    request = generating.Request(Effort(effort), choices or {})
+    return generating.generate(_all(kernel), choose_models(soc, _paths(models)), Path(out), request, jobs)
+
+
+def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Result]:
+    """Runs the generated code in Unicorn. A failure is returned, not raised."""
+    return check_outputs(_all(kernel), _folder(directory), soc, jobs).results
+
+
+def audit(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Certificate]:
+    """Proves the generated code right. A failure is returned, not raised."""
+    return audit_outputs(_all(kernel), _folder(directory), soc, jobs).certificates
+
+
+def compare(
+    kernel: _Path,
+    directory: _Path | None = None,
+    *,
+    soc: str | None = None,
+    models: Sequence[_Path] = (),
+    results: Sequence[_Path] = (),
+    audit: bool = False,
+    html: _Path | None = None,
+) -> Comparison:
+    """Sets one kernel's schedules side by side, and with `html` writes their page."""
+    folder = _folder(directory)
+    options = options_for(folder, soc, _paths(models), _paths(results), audit=audit, pictures=html is not None)
+    [comparison] = compare_all([find_subject(fspath(kernel), folder)], options, jobs=1)
+    if html is not None:
+        write_whole({Path(html): as_html([comparison])})
+    return comparison
+
+
+def _all(kernel: _Path) -> list[Definition]:
+    return catalogue.find_kernels([fspath(kernel)])
+
+
+def _folder(directory: _Path | None) -> Path:
+    return catalogue.generated_folder(None if directory is None else Path(directory))
+
+
+def _paths(paths: Sequence[_Path]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str) else list(map(Path, paths))

@@ -1,0 +1,55 @@
+"""The `amxgen` program: gathers the commands and turns errors into messages and exit statuses."""
+
+import sys
+
+import typer
+
+from amxgen.cli.commands import (
+    analyze,
+    audit,
+    calibrate,
+    compare,
+    conformance,
+    generate,
+    harness,
+    kat,
+    new,
+    retune,
+    selftest,
+    show,
+)
+from amxgen.cli.commands import list as list_kernels
+from amxgen.errors import AmxgenError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def amxgen() -> None:
+    """Readable kernels for Apple's AMX coprocessor, scheduled by a solver and proved right."""
+
+
+for command in (
+    new,
+    list_kernels,
+    show,
+    generate,
+    selftest,
+    audit,
+    compare,
+    analyze,
+    retune,
+    calibrate,
+    conformance,
+    kat,
+    harness,
+):
+    command.register(app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="amxgen")
+    except AmxgenError as error:
+        print(f"amxgen: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

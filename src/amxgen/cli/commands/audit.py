@@ -1,0 +1,26 @@
+"""`amxgen audit`."""
+
+import typer
+
+from amxgen.cli import options
+from amxgen.errors import CheckError
+
+
+def register(app: typer.Typer) -> None:
+    @app.command()
+    def audit(
+        kernels: options.Kernels = None,
+        directory: options.Directory = None,
+        soc: options.Socs = None,
+        jobs: options.Jobs = None,
+        json: options.Json = False,
+    ) -> None:
+        """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
+        from amxgen.report.audit import as_json, as_text
+        from amxgen.workflows.audit import audit_outputs
+        from amxgen.workflows.catalogue import find_kernels, generated_folder
+
+        summary = audit_outputs(find_kernels(kernels or ()), generated_folder(directory), soc, jobs)
+        print(as_json(summary) if json else as_text(summary))
+        if not summary.accepted:
+            raise typer.Exit(CheckError.exit_status)

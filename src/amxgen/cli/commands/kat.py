@@ -1,0 +1,69 @@
+"""`amxgen kat`: the known answers of NTRU, Saber and FrodoKEM."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amxgen.cli.options import Directory, Jobs, Json
+from amxgen.errors import CheckError, InputError
+
+
+def kat(
+    scheme: Annotated[
+        str | None, typer.Argument(metavar="[SCHEME]", help="Such as ntruhps2048509, saber or frodokem640aes.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=1, max=1000, help="Records to compute. Default: 100.")] = None,
+    soc: Annotated[
+        str | None, typer.Option(help="m1, m3 or portable. Default: m1. --verify takes a list, and defaults to all.")
+    ] = None,
+    check: Annotated[
+        Path | None, typer.Option(metavar="FILE.rsp", help="Decapsulate each record of the file, and compare its ss.")
+    ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Only compare with the official digests; with no SCHEME, all of them.")
+    ] = False,
+    directory: Directory = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Print a KEM's known answers, computed through the generated kernels on the emulator."""
+    from amxgen.report import kat as report
+    from amxgen.workflows import kat as workflow
+    from amxgen.workflows.catalogue import generated_folder
+    from amxgen.workflows.kem_library import PATHS, find_scheme, schemes
+
+    if check and (verify or count):
+        raise InputError("--check takes every record of its file; it does not go with --verify or --count")
+    if scheme is None and not verify:
+        raise InputError(f"name a scheme, or give --verify to check them all: {', '.join(s.name for s in schemes())}")
+    chosen = schemes() if scheme is None else [find_scheme(scheme)]
+    paths = workflow.find_paths(soc) if soc is not None else PATHS if verify else PATHS[:1]
+    if len(paths) > 1 and not verify:
+        raise InputError("only --verify takes more than one SoC")
+    folder, count = generated_folder(directory), count or 100
+
+    if verify:
+        verdicts = workflow.verify(
+            chosen, paths, count, folder, jobs, lambda verdict: typer.echo(report.progress_line(verdict), err=True)
+        )
+        print(report.verdicts_json(verdicts) if as_json else report.verdicts_text(verdicts))
+        if not all(verdict.matches for verdict in verdicts):
+            raise CheckError("the known answers differ from the official ones")
+    elif check:
+        results = workflow.check_file(chosen[0], paths[0], check, folder)
+        outcome = chosen[0].name, paths[0], results
+        print(report.decapsulations_json(*outcome) if as_json else report.decapsulations_text(*outcome, check))
+        if not all(result.matches for result in results):
+            raise CheckError(f"{check}: the shared secrets differ")
+    else:
+        text = workflow.Program(paths[0], folder).response_text(chosen[0], count)
+        verdict = workflow.judge(chosen[0], paths[0], text)
+        sys.stdout.write(report.response_json(text, verdict) + "\n" if as_json else text)
+        if not verdict.matches:
+            raise CheckError("these known answers differ from the official ones")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(kat)

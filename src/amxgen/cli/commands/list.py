@@ -1,0 +1,20 @@
+"""`amxgen list`."""
+
+import typer
+
+from amxgen.cli import options
+
+
+def register(app: typer.Typer) -> None:
+    @app.command("list")
+    def list_kernels(
+        kernels: options.Kernels = None, directory: options.Directory = None, json: options.Json = False
+    ) -> None:
+        """List the catalogue and your generated kernels, with their modelled cycles."""
+        from amxgen.report.browse import entries_json, entries_text
+        from amxgen.workflows.browse import entries
+        from amxgen.workflows.catalogue import generated_folder
+
+        folder = generated_folder(directory)
+        found = entries(kernels or (), folder)
+        print(entries_json(found) if json else entries_text(found, folder))

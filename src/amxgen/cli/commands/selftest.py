@@ -1,0 +1,26 @@
+"""`amxgen selftest`."""
+
+import typer
+
+from amxgen.cli import options
+from amxgen.errors import CheckError
+
+
+def register(app: typer.Typer) -> None:
+    @app.command()
+    def selftest(
+        kernels: options.Kernels = None,
+        directory: options.Directory = None,
+        soc: options.Socs = None,
+        jobs: options.Jobs = None,
+        json: options.Json = False,
+    ) -> None:
+        """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
+        from amxgen.report.selftest import as_json, as_text
+        from amxgen.workflows.catalogue import find_kernels, generated_folder
+        from amxgen.workflows.selftest import check_outputs
+
+        summary = check_outputs(find_kernels(kernels or ()), generated_folder(directory), soc, jobs)
+        print(as_json(summary) if json else as_text(summary))
+        if any(result.failure for result in summary.results):
+            raise typer.Exit(CheckError.exit_status)

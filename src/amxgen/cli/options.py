@@ -1,0 +1,44 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amxgen.errors import InputError
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Kernels = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KERNEL|FILE.py]...", help="Kernels by name or file. Default: all.", show_default=False),
+]
+Directory = Annotated[
+    Path | None,
+    typer.Option("--dir", help="A folder laid out like generated/. Default: ./generated, else the shipped catalogue."),
+]
+Socs = Annotated[str | None, typer.Option("--soc", help="SoCs, separated by commas. Default: all.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one per core.")]
+ModelFiles = Annotated[list[Path] | None, typer.Option("--model", help="A model file of your own. May be repeated.")]
+Out = Annotated[Path | None, typer.Option("--out", help="The folder to write <soc>/<name>.* in. Default: ./generated.")]
+Choose = Annotated[
+    list[str] | None,
+    typer.Option("--choose", metavar="NAME=VALUE", help="Fix one of a kernel's choices. May be repeated."),
+]
+
+
+class EffortLevel(StrEnum):
+    quick = "quick"
+    normal = "normal"
+    thorough = "thorough"
+
+
+Effort = Annotated[EffortLevel, typer.Option("--effort", case_sensitive=False, help="quick runs no solver.")]
+
+
+def parse_choices(options: list[str] | None) -> dict[str, str]:
+    pairs = [option.partition("=") for option in options or ()]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise InputError(f"--choose takes NAME=VALUE, not {name!r}")
+    return {name.strip(): value.strip() for name, _, value in pairs}

@@ -1,0 +1,1 @@
+"""Tables, listings and the HTML page, from what the workflows return."""

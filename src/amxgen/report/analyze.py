@@ -1,0 +1,76 @@
+"""An analysis of AMX code, as text or JSON."""
+
+import json
+
+from amxgen.workflows.analyze import Analysis, Stretch
+
+_SHOWN = 12
+
+
+def as_text(analysis: Analysis) -> str:
+    cycles, bound, counts = analysis.cycles, analysis.bound, analysis.counts
+    mix = ", ".join(f"{count:,} {name}" for name, count in counts._asdict().items() if count)
+    lines = [
+        f"Modelled on {analysis.model.name}, for each of many back-to-back passes",
+        "",
+        f"Cycles        {_figure(cycles)}  ({_figure(analysis.spread.low)} to {_figure(analysis.spread.high)} over the "
+        "parameters' ranges)",
+        f"Lower bound   {_figure(bound.cycles)}  (longest recurrence {_figure(bound.recurrence)})",
+        f"Work          {counts.work:,}",
+        f"Instructions  {analysis.instructions:,}" + (f"  ({mix})" if mix else ""),
+        f"Bottleneck    {analysis.bottleneck}",
+        "",
+        "Port pressure",
+        *(_share(port, load, cycles) for port, load in sorted(bound.port_loads.items(), key=lambda item: -item[1])),
+        "",
+        "Cycles on the critical chain",
+        *(_share(reason, spent, cycles) for reason, spent in analysis.cycles_by_reason.items()),
+        "",
+    ]
+    longest = sorted(analysis.critical_chain, key=lambda stretch: -stretch.cycles)[:_SHOWN]
+    shown = [stretch for stretch in analysis.critical_chain if any(stretch is one for one in longest)]
+    part = f" (the {len(shown)} longest of {analysis.stretches:,} stretches)" if len(shown) < analysis.stretches else ""
+    lines += [f"Critical chain{part}", *map(_stretch_line, shown)]
+    if analysis.unmeasured_forms:
+        lines += [
+            "",
+            f"Timed by assumption, since nothing published covers them: {'; '.join(analysis.unmeasured_forms)}",
+        ]
+    return "\n".join(lines)
+
+
+def as_json(analysis: Analysis) -> str:
+    document = {
+        "format": "amxgen-analysis",
+        "version": 1,
+        "soc": analysis.model.name,
+        "basis": "modelled",
+        "cycles": analysis.cycles,
+        "spread": analysis.spread._asdict(),
+        "work": analysis.counts.work,
+        "cost": analysis.counts.cost,
+        "lower_bound": analysis.bound.cycles,
+        "recurrence": analysis.bound.recurrence,
+        "instructions": analysis.instructions,
+        "counts": analysis.counts._asdict(),
+        "port_pressure": analysis.bound.port_loads,
+        "bottleneck": analysis.bottleneck,
+        "cycles_by_reason": analysis.cycles_by_reason,
+        "critical_chain": [stretch._asdict() for stretch in analysis.critical_chain],
+        "stretches": analysis.stretches,
+        "unmeasured_forms": analysis.unmeasured_forms,
+    }
+    return json.dumps(document, indent=2)
+
+
+def _figure(cycles: float) -> str:
+    return f"{cycles:,.2f}".rstrip("0").rstrip(".")
+
+
+def _share(name: str, part: float, whole: float) -> str:
+    return f"  {name:<28}{_figure(part):>12}{part / whole:>7.0%}"
+
+
+def _stretch_line(stretch: Stretch) -> str:
+    span = f"  (the last of {stretch.instructions:,}, from {stretch.first})" if stretch.instructions > 1 else ""
+    return f"  {_figure(stretch.cycles):>10}  {stretch.reason:<28}{stretch.last}  {stretch.text}{span}"

@@ -1,0 +1,70 @@
+"""The audit's certificates, as text or JSON."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+from textwrap import indent
+
+from amxgen.report.table import table
+from amxgen.selftest.audit import Certificate, Check, Residue, Status
+from amxgen.workflows.audit import Summary
+
+_EXPLAINED = 4  # with more certificates than this, a proof is just a word in the table
+_RANGES_SHOWN = 6
+
+
+def as_text(summary: Summary) -> str:
+    certificates = summary.certificates
+    rows = (
+        [one.kernel, one.soc, *(one.findings[check].status for check in Check), _residue_size(one.residue)]
+        for one in certificates
+    )
+    heading = ["kernel", "soc", *(check.label for check in Check), "scratch to wipe"]
+    details = [text for one in certificates if (text := _details(one, brief=len(certificates) > _EXPLAINED))]
+    counts = {status: sum(one.status is status for one in certificates) for status in Status}
+    others = "".join(f", {count} {status}" for status, count in counts.items() if count and status is not Status.PROVED)
+    closing = [f"{name} was not audited: give its FILE.py" for name in summary.skipped]
+    closing.append(f"{counts[Status.PROVED]} of {len(certificates)} proved{others}, in {summary.directory}")
+    return "\n\n".join([table(heading, rows, "<<<<<<>"), *details, "\n".join(closing)])
+
+
+def _details(certificate: Certificate, *, brief: bool) -> str:
+    lines = [
+        f"{check.label}: {finding}".replace("\n", "\n  ")
+        for check, finding in certificate.findings.items()
+        if not brief or finding.status is not Status.PROVED
+    ]
+    if certificate.residue and not brief:
+        lines.append(f"residue: {_residue_text(certificate.residue)}")
+    title = f"{certificate.kernel} for {certificate.soc}, valid on {' '.join(certificate.generations)}"
+    return "\n".join([title, *(indent(line, "  ") for line in lines)]) if lines else ""
+
+
+def _residue_size(residue: Residue | None) -> str:
+    return f"{residue.scratch_bytes:,} bytes" if residue else "unknown"
+
+
+def _residue_text(residue: Residue) -> str:
+    parts = []
+    for name, ranges in {
+        "scratch": residue.scratch,
+        **{f"the slack of {k}": v for k, v in residue.slack.items()},
+    }.items():
+        shown = [f"{start}-{stop - 1}" for start, stop in ranges[:_RANGES_SHOWN]]
+        more = f" and {len(ranges) - len(shown)} more ranges (see --json)" if len(ranges) > len(shown) else ""
+        parts += [f"bytes {', '.join(shown)}{more} of {name}"] if ranges else []
+    return f"input-dependent data is left in {'; '.join(parts)}" if parts else "none in scratch or slack"
+
+
+def as_json(summary: Summary) -> str:
+    document = {
+        "format": "amxgen-audit",
+        "version": 1,
+        "amxgen": version("amxgen"),
+        "accepted": summary.accepted,
+        "certificates": [
+            {"status": one.status, "accepted": one.accepted, **asdict(one)} for one in summary.certificates
+        ],
+        "skipped": summary.skipped,
+    }
+    return json.dumps(document, indent=2)

@@ -1,0 +1,118 @@
+"""The catalogue, and one kernel's source, IR, listing or variants, as text or JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from amxgen.codegen.emit.files import describe
+from amxgen.codegen.program import Instr
+from amxgen.codegen.record import Record
+from amxgen.codegen.tree import Loop, Tree
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.printer import print_kernel
+from amxgen.report.differences import cycles_text
+from amxgen.report.generate import choices_text
+from amxgen.report.table import table
+from amxgen.workflows.browse import Entry
+
+
+def entries_text(entries: Sequence[Entry], directory: Path) -> str:
+    socs = sorted({record.soc for entry in entries for record in entry.records})
+
+    def row(entry: Entry) -> list[str]:
+        cycles = {record.soc: record.figures.cycles for record in entry.records}
+        first_sentence = re.split(r"(?<=\.) (?=[A-Z])|\n", entry.doc)[0]
+        return [entry.name, *(cycles_text(cycles.get(soc)) for soc in socs), first_sentence]
+
+    note = "Figures are modelled cycles of the code" if socs else "None of these has been generated"
+    rows = table(["kernel", *socs, "result"], map(row, entries), f"<{'>' * len(socs)}<")
+    return f"{rows}\n\n{note} in {directory}. `amxgen show KERNEL` prints a kernel's source."
+
+
+def entries_json(entries: Sequence[Entry]) -> str:
+    kernels = [
+        {"kernel": name, "doc": doc, "modelled_cycles": {one.soc: one.figures.cycles for one in records}}
+        for name, doc, records in entries
+    ]
+    return json.dumps({"format": "amxgen-list", "version": 1, "kernels": kernels}, indent=2)
+
+
+class Section(NamedTuple):
+    """A part of what `show` prints, in both forms."""
+
+    text: str
+    entry: dict[str, object]
+
+
+def sections_text(sections: Sequence[Section]) -> str:
+    return "\n\n".join(section.text.rstrip() for section in sections)
+
+
+def sections_json(sections: Sequence[Section]) -> str:
+    return json.dumps({"format": "amxgen-show", "version": 1, "sections": [one.entry for one in sections]}, indent=2)
+
+
+def source_section(path: Path, text: str) -> Section:
+    return Section(f"# {path}\n{text}", {"view": "source", "file": str(path), "text": text})
+
+
+def ir_section(kernel: Kernel, socs: list[str]) -> Section:
+    text = print_kernel(kernel)
+    entry = {"view": "ir", "kernel": kernel.name, "socs": socs, "choices": dict(kernel.choices), "text": text}
+    return Section((f"# as generated for {', '.join(socs)}\n" if socs else "") + text, dict(entry))
+
+
+def listing_section(record: Record) -> Section:
+    cycles = iter(record.issue_cycles)
+
+    def rows(code: Tree[Instr], indent: str) -> Iterator[tuple[int | None, str, str]]:
+        for node in code:
+            if isinstance(node, Loop):
+                yield None, f"{indent}for {node.index} < {node.index.trips}:", ""
+                yield from rows(node.body, indent + "  ")
+            else:
+                yield from ((next(cycles), indent + describe(instr), instr.at.short) for instr in node)
+
+    lines = list(rows(record.program.code, ""))
+    cells = (["" if cycle is None else cycle, *rest] for cycle, *rest in lines)
+    text = f"{_heading(record)}\n\n{table(['modelled cycle', 'instruction', 'source'], cells, '><<')}"
+    listed = [dict(zip(("modelled_cycle", "instruction", "source"), line, strict=True)) for line in lines]
+    return Section(text, {"view": "listing", "kernel": record.kernel, "soc": record.soc, "lines": listed})
+
+
+def variants_section(record: Record) -> Section:
+    search, figures = record.search, record.figures
+    trials = sorted(search.variants, key=lambda one: (one.choices != record.choices, one.cycles or one.cost))
+    rows = (
+        [
+            choices_text(one.choices) or "as written",
+            f"{one.cost:,}",
+            *map(cycles_text, (one.cycles, one.pessimistic_cycles)),
+            one.verdict,
+        ]
+        for one in trials
+    )
+    steps = zip(
+        ("in the clean order", "list-scheduled", "in the end"),
+        map(cycles_text, (figures.clean_cycles, figures.list_cycles, figures.cycles)),
+        strict=True,
+    )
+    lines = [
+        _heading(record),
+        "",
+        table(["variant", "cost", "modelled", "pessimistic", "verdict"], rows, "<>>><"),
+        "",
+        f"Effort {search.effort}" + (f", with {choices_text(search.fixed)} fixed." if search.fixed else "."),
+        f"The winner's modelled cycles: {', '.join(f'{cycles} {step}' for step, cycles in steps)}.",
+        f"The last stage that improved it: {search.stage}.",
+        *search.notes,
+    ]
+    entry = {"view": "variants", "kernel": record.kernel, "soc": record.soc, "choices": record.choices}
+    return Section("\n".join(lines), {**entry, "search": search.model_dump(), "modelled": figures.model_dump()})
+
+
+def _heading(record: Record) -> str:
+    figures = f"{cycles_text(record.figures.cycles)} modelled cycles, {record.figures.code_bytes:,} bytes"
+    return f"# {record.kernel} for {record.soc}: {figures}" + f", {choices_text(record.choices)}" * bool(record.choices)

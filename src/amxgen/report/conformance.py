@@ -1,0 +1,28 @@
+"""The outcome of a conformance run, as text or JSON."""
+
+import json
+from dataclasses import asdict
+
+from amxgen.workflows.conformance import Conformance
+
+_SHOWN = 20
+
+
+def as_text(outcome: Conformance) -> str:
+    total, wrong = sum(outcome.checked.values()), len(outcome.mismatches)
+    lines = [
+        f"{outcome.path}:{row.line}: {row.soc} `{row.text}` gives digest {row.digest}, not {row.expected}"
+        for row in outcome.mismatches[:_SHOWN]
+    ]
+    if wrong > _SHOWN:
+        lines.append(f"... and {wrong - _SHOWN:,} more; --json lists them all")
+    by_soc = ", ".join(f"{soc} {count:,}" for soc, count in outcome.checked.items())
+    skipped = f"; {outcome.skipped:,} of another kind skipped" if outcome.skipped else ""
+    return "\n".join([*lines, f"{total - wrong:,} of {total:,} rows match ({by_soc}){skipped}"])
+
+
+def as_json(outcome: Conformance) -> str:
+    total = sum(outcome.checked.values())
+    summary = {"checked": total, "passed": total - len(outcome.mismatches), "skipped": outcome.skipped}
+    details = {"by_soc": outcome.checked, "mismatches": [asdict(row) for row in outcome.mismatches]}
+    return json.dumps({"format": "amxgen-conformance", "version": 1, **summary, **details}, indent=2)

@@ -1,0 +1,48 @@
+"""Comparisons and standings in; one HTML page that needs no other file and no network out."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from amxgen.report import compare, differences, standings
+from amxgen.report.page.chart import chart
+from amxgen.report.page.explorer import explorer_data, source_data
+from amxgen.workflows.compare import Comparison
+from amxgen.workflows.standings import Standing
+
+_FOLDER = Path(__file__).parent
+
+
+def as_html(comparisons: Sequence[Comparison], table: Sequence[Standing] = ()) -> str:
+    """With standings, the page opens on them, and each kernel is a link away."""
+    sources = {path: text for one in comparisons for path, text in one.sources.items()}
+    numbers = {path: number for number, path in enumerate(sources)}
+    return (
+        _environment()
+        .get_template("page.html.j2")
+        .render(
+            comparisons=[(one, explorer_data(one, numbers)) for one in comparisons],
+            sources=source_data(sources),
+            table=table,
+            chart=chart([one for one in table if not one.is_baseline]),
+            style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
+            scripts=[(_FOLDER / name).read_text(encoding="utf-8") for name in ("timeline.js", "panes.js", "page.js")],
+        )
+    )
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"cycles": differences.cycles_text, "soc": differences.name}
+    environment.globals |= {"compare": compare, "standings": standings, "differences": differences}
+    return environment

@@ -1,0 +1,73 @@
+"""A comparison in; the JSON from which the page's scripts draw its timelines, listings and source out."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from amxgen.codegen.emit.files import describe
+from amxgen.codegen.program import Instr
+from amxgen.codegen.tree import Loop, Tree, items
+from amxgen.isa import Kind
+from amxgen.models import Port
+from amxgen.report.differences import name
+from amxgen.workflows.compare import Comparison, Side
+
+_COLOURS = {
+    Kind.OUTER: "outer",
+    Kind.VECTOR: "vector",
+    Kind.EXTRH: "extract",
+    Kind.EXTRV: "extract",
+    Kind.MOVE: "extract",
+    Kind.GENLUT: "table",
+    Kind.LOAD_XY: "load",
+    Kind.LOAD_Z: "load",
+    Kind.STORE_XY: "store",
+    Kind.STORE_Z: "store",
+}
+
+
+def source_data(sources: Mapping[Path, str]) -> list[dict[str, str]]:
+    """Files go by their names alone, so that a page tells nothing of where it was made."""
+    return [{"name": path.name, "text": text} for path, text in sources.items()]
+
+
+def explorer_data(comparison: Comparison, file_numbers: Mapping[Path, int]) -> dict[str, object]:
+    ports = [port for port in Port if any(side.picture and port in side.picture.ports for side in comparison.sides)]
+    return {
+        "ports": [port.value for port in ports],
+        "files": [file_numbers[path] for path in comparison.sources],
+        "sides": [_side(side, ports, file_numbers) for side in comparison.sides],
+    }
+
+
+def _side(side: Side, all_ports: list[Port], file_numbers: Mapping[Path, int]) -> dict[str, object]:
+    """Rows are lists, to keep the page small. page.js names their fields."""
+    picture, code = side.picture, side.record.program.code
+    assert picture
+    causes = list(dict.fromkeys(event.cause for event in picture.events))
+
+    def instruction(instr: Instr, position: int) -> list[object]:
+        path, (ports, busy) = side.files.get(instr.at), picture.holds[position]
+        line = f"{file_numbers[path]}:{instr.at.line}" if path else instr.at.short
+        lanes = [all_ports.index(port) for port in ports]
+        colour = _COLOURS[instr.decoded.effects.kind]
+        return [describe(instr), colour, line, instr.at.short, lanes, busy, picture.repeats[position]]
+
+    return {
+        "name": name(side.soc),
+        "span": picture.span,
+        "ports": [port.value for port in picture.ports],
+        "busiest": picture.busiest.value,
+        "code": [instruction(instr, position) for position, instr in enumerate(items(code))],
+        "firstIssues": picture.first_issues,
+        "loops": _loops(code),
+        "causes": causes,
+        "events": [[*one[:3], causes.index(one.cause), one.culprit, one.stall] for one in picture.events],
+        "folds": picture.folds,
+        "lives": picture.lives,
+        "overview": picture.overview,
+    }
+
+
+def _loops(code: Tree[Instr]) -> list[object]:
+    """Each straight run as its length."""
+    return [{"trips": one.index.trips, "body": _loops(one.body)} if isinstance(one, Loop) else len(one) for one in code]

@@ -1,0 +1,1 @@
+"""Jobs that span stages of the pipeline, one module each."""

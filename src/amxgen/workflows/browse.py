@@ -1,0 +1,61 @@
+"""Kernels and a folder of generated code in; what `list` and `show` print of them out."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from amxgen.codegen.record import SUFFIX, Record
+from amxgen.dsl.definition import Definition
+from amxgen.errors import InputError
+from amxgen.files import read_text
+from amxgen.ir.kernel import Choice, Kernel
+from amxgen.workflows.catalogue import catalogue, reference_to
+from amxgen.workflows.outputs import outputs_in, outputs_of
+from amxgen.workflows.subjects import Subject, find_subjects, in_order, places_in, subjects_in
+
+
+class Entry(NamedTuple):
+    name: str
+    doc: str
+    records: list[Record]
+
+
+def entries(references: Sequence[str], directory: Path) -> list[Entry]:
+    """With no references, the catalogue and whatever else the folder holds."""
+    listed = [Subject(one.name, reference_to(one)) for one in catalogue()]
+    subjects = find_subjects(references, directory) if references else in_order({*listed, *subjects_in(directory)})
+    outputs = [output for output in outputs_in(directory) if output.path(SUFFIX).is_file()]
+    found = []
+    for subject in subjects:
+        records, definition = [one.record() for one in outputs if one.name == subject.name], subject.definition()
+        found.append(Entry(subject.name, definition.doc if definition else records[0].doc if records else "", records))
+    return found
+
+
+def clean_source(subject: Subject) -> Definition:
+    if definition := subject.definition():
+        return definition
+    raise InputError(f"{subject.name} is not in the catalogue; name it with its file, as FILE.py:{subject.name}")
+
+
+def source_files(kernel: Kernel) -> dict[Path, str]:
+    """The file that declares the kernel, and then those of the functions that it calls."""
+    return {path: read_text(path) for path in dict.fromkeys(Path(at.path) for at in places_in(kernel))}
+
+
+def records_of(subject: Subject, directory: Path, socs: str | None) -> list[Record]:
+    return [output.record() for output in outputs_of(subject.name, directory, socs)]
+
+
+def variants_shown(
+    subject: Subject, directory: Path, socs: str | None, choices: Mapping[str, Choice]
+) -> list[tuple[list[str], Kernel]]:
+    """Each variant that was generated, with its SoCs. If there is none, or choices are given, the first that fits."""
+    definition = clean_source(subject)
+    generated = socs or any(output.name == subject.name for output in outputs_in(directory))
+    if choices or not generated:
+        return [([], definition.trace(choices))]
+    chosen: dict[tuple[tuple[str, Choice], ...], list[str]] = {}
+    for record in records_of(subject, directory, socs):
+        chosen.setdefault(tuple(record.choices.items()), []).append(record.soc)
+    return [(own, definition.trace(dict(variant))) for variant, own in chosen.items()]

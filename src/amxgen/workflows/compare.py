@@ -1,0 +1,268 @@
+"""One kernel's records and some models in; its schedules side by side, and beside their baselines, out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from amxgen.codegen.compile import Plan
+from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.plans import Planner
+from amxgen.codegen.program import execute
+from amxgen.codegen.record import SUFFIX, Record
+from amxgen.codegen.tree import items
+from amxgen.dsl.definition import Definition
+from amxgen.errors import InputError
+from amxgen.files import read_text
+from amxgen.ir.kernel import Kernel
+from amxgen.isa import Counts, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
+from amxgen.models import Model, Published, Spread, lower_bound, simulate, spread, timeline
+from amxgen.selftest.audit import Certificate
+from amxgen.workflows.audit import audit_output
+from amxgen.workflows.baselines import baseline, published_figure
+from amxgen.workflows.catalogue import generated_folder
+from amxgen.workflows.generate import source_digest
+from amxgen.workflows.harness.results import Measured
+from amxgen.workflows.measured import Runs
+from amxgen.workflows.outputs import Output, choose_models, outputs_of
+from amxgen.workflows.parallel import Workers
+from amxgen.workflows.subjects import Subject, places_in
+from amxgen.workflows.timelines import Picture, picture
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One program under one model. All cycles are modelled, for each of many back-to-back calls."""
+
+    cycles: float
+    lower_bound: float
+    counts: Counts
+    bottleneck: str
+    cycles_by_reason: Mapping[str, float]  # along the critical chain
+    formulation: str
+
+    @property
+    def gap(self) -> float:
+        return self.cycles / self.lower_bound - 1
+
+
+class Elsewhere(NamedTuple):
+    """A schedule on another SoC: its modelled cycles there, or why it cannot run."""
+
+    soc: str
+    cycles: float | None
+    obstacle: str | None
+
+
+class Lever(NamedTuple):
+    """What a schedule would take if its own model had this one parameter of another."""
+
+    soc: str
+    parameter: str
+    own: int
+    other: int
+    cycles: float
+
+
+@dataclass(frozen=True)
+class Side:
+    """The kernel on one SoC."""
+
+    model: Model
+    record: Record
+    scheduled: Timing
+    spread: Spread
+    clean: Timing | None  # None without the source; the record still has its cycles
+    paper: Timing | None
+    published: Published | None
+    measured: list[Measured]
+    paper_measured: list[Measured]  # the generated `_paper` kernel, in the same runs
+    forms: Mapping[str, int]  # executed instructions, by form
+    elsewhere: list[Elsewhere]
+    levers: list[Lever]
+    certificate: Certificate | None
+    picture: Picture | None
+    files: Mapping[tuple[str, int], Path]  # the whole path of each of the record's places
+
+    @property
+    def soc(self) -> str:
+        return self.model.name
+
+    @property
+    def clean_cycles(self) -> float:
+        return self.clean.cycles if self.clean else self.record.figures.clean_cycles
+
+    @property
+    def slowest_cycles(self) -> float:
+        return max(self.scheduled.cycles, self.clean_cycles, self.paper.cycles if self.paper else 0)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    kernel: str
+    sides: list[Side]
+    sources: Mapping[Path, str]
+    notes: list[str]  # what is missing or out of date
+
+
+@dataclass(frozen=True)
+class Options:
+    directory: Path
+    models: Sequence[Model]
+    runs: Runs
+    audit: bool = False
+    pictures: bool = False
+
+
+def options_for(
+    directory: Path | None,
+    socs: str | None,
+    model_files: Sequence[Path],
+    results: Sequence[Path],
+    *,
+    audit: bool = False,
+    pictures: bool = False,
+) -> Options:
+    """A user's models join the built-in ones, and replace any of the same name."""
+    own = choose_models(None, model_files) if model_files else []
+    models = {model.name: model for model in (*choose_models(socs, ()), *own)}
+    return Options(generated_folder(directory), list(models.values()), Runs(results), audit, pictures)
+
+
+def compare_all(subjects: Sequence[Subject], options: Options, jobs: int | None = None) -> list[Comparison]:
+    with Workers(jobs) as workers:
+        return workers.map("comparing", _compare, [(subject, options) for subject in subjects])
+
+
+def _compare(task: tuple[Subject, Options]) -> Comparison:
+    subject, options = task
+    outputs = {output.soc: output for output in outputs_of(subject.name, options.directory)}
+    models = [model for model in options.models if model.name in outputs]
+    if not models:
+        raise InputError(
+            f"{options.directory}: {subject.name} is generated here only for {', '.join(outputs)}; "
+            "give the file of a model of your own with --model"
+        )
+    definition, notes = subject.definition(), []
+    if not definition:
+        notes.append(f"Name the kernel as FILE.py:{subject.name} for all that needs its clean source.")
+    records = {model.name: outputs[model.name].record() for model in models}
+    fresh = _fresh_variants(definition, list(records.values())) if definition else {}
+    sides = []
+    for model in options.models:
+        if not (record := records.get(model.name)):
+            notes.append(f"It has not been generated for {model.name}.")
+            continue
+        if model.generation.label not in record.valid_on:
+            raise InputError(f"{outputs[model.name].folder}: made for another generation than the model {model.name}")
+        if not len(record.program):
+            raise InputError(f"{outputs[model.name].path(SUFFIX)}: it holds no instructions")
+        if record.digest != record.content_digest():
+            notes.append(f"The record for {model.name} has been edited since it was generated.")
+        if definition and model.name not in fresh:
+            notes.append("The source has changed, so a schedule older than that is shown without it. Generate again.")
+        if record.model_digest != model_digest(model):
+            notes.append(f"The schedule for {model.name} was made under another model, and is timed under this one.")
+        if record.unmeasured:
+            notes.append(f"The variant for {model.name} is outside what the measurements cover: {record.unmeasured}.")
+        notes += options.runs.notes(record)
+        audited = definition if options.audit else None
+        sides.append(_side(subject, outputs[model.name], record, model, fresh.get(model.name), audited, options))
+    paths = dict.fromkeys(path for side in sides for path in side.files.values()) if options.pictures else {}
+    return Comparison(subject.name, sides, {path: read_text(path) for path in paths}, list(dict.fromkeys(notes)))
+
+
+def _fresh_variants(definition: Definition, records: Sequence[Record]) -> dict[str, Kernel]:
+    """The chosen variant of each SoC whose record was made from this very source."""
+    traced: dict[str, tuple[str, list[Kernel]]] = {}
+    fresh: dict[str, Kernel] = {}
+    for record in records:
+        key = str(record.search.fixed)
+        if key not in traced:
+            kernels = list(definition.variants(record.search.fixed))
+            traced[key] = source_digest(kernels), kernels
+        digest, kernels = traced[key]
+        if digest == record.source_digest:
+            fresh[record.soc] = next(one for one in kernels if dict(one.choices) == record.choices)
+    return fresh
+
+
+def _side(
+    subject: Subject,
+    output: Output,
+    record: Record,
+    model: Model,
+    kernel: Kernel | None,
+    audited: Definition | None,
+    options: Options,
+) -> Side:
+    code, core = record.program.code, record.figures.core_cycles
+    trace, positions = execute(code)
+    variant = " ".join(f"{name}={value}" for name, value in record.choices.items()) or "as written"
+    clean = Planner(kernel, model).build(Plan()) if kernel else None
+    paper = baseline(subject, model, options.directory)
+    others = [other for other in options.models if other is not model]
+
+    instructions, which = trace.distinct
+    forms: dict[str, int] = {}
+    for instruction, count in zip(instructions, np.bincount(which).tolist(), strict=True):
+        name = decode(instruction, model.generation).form.name
+        forms[name] = forms.get(name, 0) + count
+
+    def elsewhere(other: Model) -> Elsewhere:
+        shared = np.array([other.generation in same_on(one, model.generation) for one in instructions])[which]
+        if shared.all():
+            return Elsewhere(other.name, max(core, simulate(trace, other)), None)
+        first = int(shared.argmin())
+        place = list(items(code))[positions[first]].at.short
+        misread = _misreading(trace[first], model.generation, other.generation)
+        count = f"{np.count_nonzero(~shared):,} of its {len(trace):,} instructions"
+        return Elsewhere(other.name, None, f"{count} would differ there, the first from {place}: {misread}")
+
+    levers = [
+        Lever(other.name, name, model[name], other[name], max(core, simulate(trace, changed)))
+        for other in others
+        for name in model.parameters
+        if (changed := model.with_values(**{name: other[name]})) != model
+    ]
+    low, high = spread(trace, model)
+    return Side(
+        model=model,
+        record=record,
+        scheduled=_timing(trace, model, variant, core),
+        spread=Spread(max(low, core), max(high, core)),
+        clean=_timing(clean.trace, model, variant, clean.lowered.core_cycles) if clean else None,
+        paper=_timing(paper.trace, model, paper.origin) if paper else None,
+        published=published_figure(subject, model),
+        measured=options.runs.of(record),
+        paper_measured=options.runs.of_baseline(record),
+        forms=forms,
+        elsewhere=list(map(elsewhere, others)),
+        levers=levers,
+        certificate=audit_output(audited, output) if audited else None,
+        picture=picture(code, positions, timeline(trace, model)) if options.pictures else None,
+        files={(Path(at.path).name, at.line): Path(at.path) for at in (places_in(kernel) if kernel else ())},
+    )
+
+
+def _timing(trace: Trace, model: Model, formulation: str, core_cycles: float = 0) -> Timing:
+    line = timeline(trace, model)
+    return Timing(
+        cycles=max(line.cycles, core_cycles),
+        lower_bound=lower_bound(trace, model).cycles,
+        counts=trace.counts(model.generation),
+        bottleneck="the core" if core_cycles > line.cycles else line.bottleneck,
+        cycles_by_reason=line.cycles_by_reason,
+        formulation=formulation,
+    )
+
+
+def _misreading(instruction: Instruction, own: Generation, other: Generation) -> str:
+    meant = decode(instruction, own).form.name
+    try:
+        read = decode(instruction, other).form.name
+    except UnsupportedInstruction:
+        return f"an {other.name} has no {meant}"
+    return f"an {other.name} " + (f"reads {meant} as {read}" if read != meant else f"rounds the offsets of {meant}")

@@ -1,0 +1,119 @@
+"""A CSV file of single-instruction vectors in; how many of them the emulator reproduces out.
+
+docs/emulator.md describes the file.
+"""
+
+import csv
+import gzip
+import hashlib
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from amxgen.errors import InputError, unknown_name
+from amxgen.isa import STATE_BYTES, Generation, Instruction, UnsupportedInstruction, decode
+from amxgen.machine import Emulator, Fault
+
+_MEMORY_BYTES = 512
+_KINDS = ("int", "float")
+_COLUMNS = {
+    "soc": (re.compile("m[1-4]"), "m1, m2, m3 or m4"),
+    "opcode": (re.compile("[0-2]?[0-9]|3[01]"), "a number from 0 to 31"),
+    "operand": (re.compile("[0-9a-f]{16}"), "16 hexadecimal digits"),
+    "seed": (re.compile("[0-9]{1,20}"), "a decimal number of at most 64 bits"),
+    "digest": (re.compile("[0-9a-f]{16}"), "16 hexadecimal digits"),
+    "kind": (re.compile("|".join(_KINDS)), " or ".join(_KINDS)),
+}
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    line: int
+    soc: str
+    opcode: int
+    operand: str
+    text: str
+    digest: str
+    expected: str
+
+
+@dataclass(frozen=True)
+class Conformance:
+    path: Path
+    checked: dict[str, int]
+    """Rows run, by SoC."""
+    skipped: int
+    mismatches: tuple[Mismatch, ...]
+
+
+def check_vectors(path: Path, kind: str | None = None) -> Conformance:
+    """Run the rows of one kind, or all of them."""
+    kind = kind and kind.strip().lower()
+    if kind is not None and kind not in _KINDS:
+        raise unknown_name("kind", kind, _KINDS)
+    checked: Counter[str] = Counter()
+    skipped, mismatches = 0, []
+    for line, row in _rows(path):
+        if kind not in (None, row["kind"]):
+            skipped += 1
+            continue
+        generation, instruction = Generation.parse(row["soc"]), Instruction(int(row["opcode"]), int(row["operand"], 16))
+        try:
+            digest = final_digest(generation, instruction, int(row["seed"]))
+        except (Fault, UnsupportedInstruction) as error:
+            advice = "; pass --kind int to skip such rows" if row["kind"] == "float" else ""
+            raise InputError(f"{path}:{line}: {error}{advice}") from None
+        checked[row["soc"]] += 1
+        if digest != row["digest"]:
+            text = str(decode(instruction, generation))
+            mismatches.append(
+                Mismatch(line, row["soc"], instruction.opcode, row["operand"], text, digest, row["digest"])
+            )
+    if not checked:
+        raise InputError(f"{path}: there are no {f'{kind} ' if kind else ''}rows to check")
+    return Conformance(path, dict(sorted(checked.items())), skipped, tuple(mismatches))
+
+
+def final_digest(generation: Generation, instruction: Instruction, seed: int) -> str:
+    start = hashlib.shake_128(seed.to_bytes(8, "little")).digest(STATE_BYTES + _MEMORY_BYTES)
+    amx, memory = Emulator(generation), np.frombuffer(bytearray(start[STATE_BYTES:]), np.uint8)
+    amx.registers[:] = np.frombuffer(start, np.uint8, STATE_BYTES)
+    amx.execute(instruction, memory)
+    return hashlib.sha256(amx.registers.tobytes() + memory.tobytes()).hexdigest()[:16]
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    header = None
+    for line, cells in _lines(path):
+        if header is None:
+            header = cells
+            if unclear := [name for name in _COLUMNS if header.count(name) != 1]:
+                raise InputError(f"{path}:{line}: the header must name, once and between commas: {', '.join(unclear)}")
+            continue
+        if len(cells) != len(header):
+            raise InputError(f"{path}:{line}: {len(cells)} columns, but the header has {len(header)}")
+        row = dict(zip(header, cells, strict=True))
+        for name, (pattern, expected) in _COLUMNS.items():
+            if not pattern.fullmatch(row[name]) or (name == "seed" and int(row[name]) >> 64):
+                raise InputError(f"{path}:{line}: {name} is {row[name][:40]!r}, not {expected}")
+        yield line, row
+
+
+def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each line that has any, trimmed and in lower case."""
+    try:
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
+            reader = csv.reader(file, skipinitialspace=True)
+            for written in reader:
+                if any(cells := [cell.strip().lower() for cell in written]):
+                    yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None

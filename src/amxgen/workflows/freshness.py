@@ -1,0 +1,117 @@
+"""Checks generated code without the solver: each file against its record, and each record against its source."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.emit.files import render
+from amxgen.codegen.plans import Effort
+from amxgen.codegen.record import RETUNED, SUFFIX, Record
+from amxgen.dsl.definition import Definition
+from amxgen.errors import InputError
+from amxgen.files import read_text
+from amxgen.models import Model
+from amxgen.workflows.catalogue import DEFAULT_FOLDER, SHIPPED, catalogue, find_kernel, is_catalogued, reference_to
+from amxgen.workflows.generate import source_digest
+from amxgen.workflows.outputs import Output, outputs_in
+from amxgen.workflows.parallel import Workers
+
+
+class Finding(NamedTuple):
+    kernel: str
+    soc: str
+    problem: str | None
+    command: str | None  # that mends it
+    unchecked: str | None = None  # what could not be compared, for want of a source or a model
+
+
+class _Task(NamedTuple):
+    outputs: list[Output]  # of one kernel
+    reference: str | None
+    models: dict[str, tuple[Model, Path | None]]
+
+
+def check_folder(
+    definitions: Sequence[Definition],
+    models: Sequence[tuple[Model, Path | None]],
+    directory: Path,
+    *,
+    every_soc: bool,
+    jobs: int | None,
+) -> list[Finding]:
+    """With no definitions, checks all that the folder holds. Each model comes with its file, if it has one."""
+    by_name = {model.name: (model, path) for model, path in models}
+    present = [one for one in outputs_in(directory) if every_soc or one.soc in by_name]
+    wanted = definitions or (catalogue() if directory.samefile(SHIPPED) else [])
+    references = {definition.name: reference_to(definition) for definition in wanted}
+    outputs = [Output(directory / soc, name) for name in references for soc in by_name]
+    outputs += [one for one in present if one not in outputs and (not definitions or one.name in references)]
+    if not outputs:
+        raise InputError(f"{directory}: there is no generated code here to check")
+    tasks = [
+        _Task(
+            [one for one in outputs if one.name == name],
+            references.get(name, name if is_catalogued(name) else None),
+            by_name,
+        )
+        for name in dict.fromkeys(one.name for one in outputs)
+    ]
+    with Workers(jobs) as workers:
+        return [finding for findings in workers.map("checking", _check_kernel, tasks) for finding in findings]
+
+
+def _check_kernel(task: _Task) -> list[Finding]:
+    definition = find_kernel(task.reference) if task.reference else None
+    digests: dict[str, str] = {}
+
+    def current_digest(record: Record) -> str | None:
+        if definition and str(record.search.fixed) not in digests:
+            digests[str(record.search.fixed)] = source_digest(list(definition.variants(record.search.fixed)))
+        return digests.get(str(record.search.fixed))
+
+    findings = []
+    for output in task.outputs:
+        model, model_file = task.models.get(output.soc, (None, None))
+        record = None
+        try:
+            record = output.record()
+            problem = _problem(output, record, current_digest(record), model)
+        except InputError as error:
+            problem = str(error)
+        retuned = record and RETUNED in record.search.fixed  # its original is read only by `retune`
+        missing = [what for what, known in (("FILE.py", definition or retuned), ("--model", model)) if not known]
+        command = _command(output, task.reference, model_file or (None if model else Path("FILE")), record)
+        findings.append(Finding(output.name, output.soc, problem, problem and command, " and ".join(missing) or None))
+    return findings
+
+
+def _problem(output: Output, record: Record, source: str | None, model: Model | None) -> str | None:
+    if record.digest != record.content_digest():
+        return f"{output.path(SUFFIX)}: edited since it was generated"
+    if source not in (None, record.source_digest):
+        return f"{output.path(SUFFIX)}: stale, since the clean source has changed"
+    if model and model_digest(model) != record.model_digest:
+        return f"{output.path(SUFFIX)}: stale, since the model has changed"
+    for name, text in render(record).items():
+        found = read_text(output.folder / name)
+        if found != text:
+            lines = zip([*found.splitlines(), None], [*text.splitlines(), None], strict=False)
+            line = next((n for n, (one, other) in enumerate(lines, 1) if one != other), text.count("\n"))
+            return f"{output.folder / name}:{line}: differs from what its record makes"
+    return None
+
+
+def _command(output: Output, reference: str | None, model_file: Path | None, record: Record | None) -> str:
+    words = ["amxgen", "generate", reference or f"FILE.py:{output.name}"]
+    fixed = dict(record.search.fixed) if record else {}
+    if RETUNED in fixed:
+        words = shlex.split(f"{RETUNED} {fixed.pop(RETUNED)}")
+    words += ["--model", str(model_file)] if model_file else ["--soc", output.soc]
+    if output.folder.parent != DEFAULT_FOLDER:
+        words += ["--out", str(output.folder.parent)]
+    if record:
+        words += [word for name, value in fixed.items() for word in ("--choose", f"{name}={value}")]
+        words += ["--effort", record.search.effort] * (record.search.effort != Effort.NORMAL)
+    return shlex.join(words)

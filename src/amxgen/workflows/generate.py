@@ -1,0 +1,206 @@
+"""Clean kernels and models in; scheduled, self-tested files out. Nothing is written unless all of it passes."""
+
+import gc
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+import amxgen
+from amxgen.codegen import variants
+from amxgen.codegen.conclude import Decision, conclude, model_digest
+from amxgen.codegen.emit.files import render
+from amxgen.codegen.plans import Effort
+from amxgen.codegen.record import Record, digest
+from amxgen.dsl.definition import Definition
+from amxgen.errors import CheckError, InputError
+from amxgen.files import cache_directory, write_whole
+from amxgen.ir.definedness import check_definedness
+from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.kernel import Array, Choice, Kernel
+from amxgen.ir.printer import print_kernel
+from amxgen.isa import Generation
+from amxgen.models import Model
+from amxgen.workflows.catalogue import find_kernel, reference_to
+from amxgen.workflows.parallel import Workers
+
+_Look = Callable[[Kernel, Model, Effort], variants.Look]
+
+
+@dataclass(frozen=True)
+class Request:
+    effort: Effort = Effort.NORMAL
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    use_cache: bool = True
+
+
+class _Source(NamedTuple):
+    """What tracing all of a kernel's variants shows."""
+
+    reference: str
+    variants: list[dict[str, Choice]]
+    digest: str
+    fingerprint: str  # also covers the specification
+
+
+class _Made(BaseModel):
+    """A record with the files that it makes, which have passed the self-test."""
+
+    record: Record
+    files: dict[str, str]
+
+
+class _Job(NamedTuple):
+    source: _Source
+    model: Model
+    request: Request
+
+    @property
+    def cache_file(self) -> Path:
+        asked = [self.request.effort, {name: str(value) for name, value in sorted(self.request.choices.items())}]
+        key = json.dumps([self.source.fingerprint, model_digest(self.model), asked, _generator_digest()])
+        return cache_directory("schedules") / f"{digest(key)}.json"
+
+    def cached(self) -> _Made | None:
+        if not self.request.use_cache:
+            return None
+        try:
+            return _Made.model_validate_json(self.cache_file.read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+
+def generate(
+    definitions: Sequence[Definition], models: Sequence[Model], out: Path, request: Request, jobs: int | None = None
+) -> list[Record]:
+    """Writes `<out>/<soc>/<name>.*` for each kernel and model, and returns the records in that order."""
+    _definition.cache_clear()
+    _variant.cache_clear()
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: this is a file, and the output needs a folder")
+    with Workers(jobs) as workers:
+        tasks = [(reference_to(definition), request.choices) for definition in definitions]
+        all_jobs = [_Job(source, model, request) for source in workers.map("tracing", _read, tasks) for model in models]
+        cached = [job.cached() for job in all_jobs]
+        new = iter(_schedule([job for job, made in zip(all_jobs, cached, strict=True) if not made], workers))
+        results = [made or next(new) for made in cached]
+    write_whole({out / made.record.soc / name: text for made in results for name, text in made.files.items()})
+    return [made.record for made in results]
+
+
+def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[_Made]:
+    workers.map("checking", _check_first, list({job.source.reference: job.source for job in jobs}.values()))
+    costed = _for_each_variant(workers, "costing", variants.first_look, [(job, job.source.variants) for job in jobs])
+    finalists = [
+        (job, [look.choices for look in variants.finalists(looks, job.model, job.request.effort)])
+        for job, looks in zip(jobs, costed, strict=True)
+    ]
+    scheduled = _for_each_variant(workers, "scheduling", variants.close_look, finalists)
+    decided = []
+    for job, looks, finals in zip(jobs, costed, scheduled, strict=True):
+        winner, trials = variants.decide(looks, finals, job.model)
+        decision = Decision(winner.plan, trials, job.request.choices, job.request.effort, job.source.digest)
+        decided.append((job, winner.choices, decision))
+    return workers.map("solving and self-testing", _finish, decided)
+
+
+def _for_each_variant(
+    workers: Workers, label: str, look: _Look, wanted: Sequence[tuple[_Job, Sequence[dict[str, Choice]]]]
+) -> list[list[variants.Look]]:
+    """A variant's SoCs go to one worker, which then traces and selects it once."""
+    groups: dict[tuple[str, tuple[tuple[str, Choice], ...]], list[_Job]] = {}
+    for job, all_choices in wanted:
+        for choices in all_choices:
+            groups.setdefault((job.source.reference, tuple(choices.items())), []).append(job)
+    results = workers.map(label, partial(_look_at, look), list(groups.items()))
+    looks = {key: iter(own) for key, own in zip(groups, results, strict=True)}
+    return [[next(looks[job.source.reference, tuple(one.items())]) for one in own] for job, own in wanted]
+
+
+def _look_at(look: _Look, task: tuple[tuple[str, tuple[tuple[str, Choice], ...]], list[_Job]]) -> list[variants.Look]:
+    return [look(_variant(*task[0]), job.model, job.request.effort) for job in task[1]]
+
+
+@cache
+def _definition(reference: str) -> Definition:
+    return find_kernel(reference)
+
+
+@lru_cache(maxsize=4)
+def _variant(reference: str, choices: tuple[tuple[str, Choice], ...]) -> Kernel:
+    return _definition(reference).trace(dict(choices))
+
+
+def source_digest(kernels: Sequence[Kernel]) -> str:
+    return digest("".join(f"{kernel.doc}\n{kernel.unmeasured}\n{print_kernel(kernel)}" for kernel in kernels))
+
+
+def _sample(kernel: Kernel) -> dict[str, Array]:
+    random = np.random.default_rng(0)
+    return {
+        one.name: np.frombuffer(random.bytes(one.size), one.dtype.numpy).reshape(one.shape) for one in kernel.inputs
+    }
+
+
+def _read(task: tuple[str, Mapping[str, Choice]]) -> _Source:
+    reference, choices = task
+    kernels = list(_definition(reference).variants(choices))
+    results = b"".join(array.tobytes() for array in kernels[0].expected(_sample(kernels[0])).values())
+    traced = source_digest(kernels)
+    return _Source(reference, [dict(one.choices) for one in kernels], traced, digest(traced + results.hex()))
+
+
+def _check_clean(kernel: Kernel) -> None:
+    check_definedness(kernel)
+    inputs = _sample(kernel)
+    if difference := first_difference(kernel, interpret(kernel, inputs).outputs, kernel.expected(inputs)):
+        raise CheckError(f"{difference}; the clean source of {kernel.name} disagrees with its specification")
+
+
+def _check_first(source: _Source) -> None:
+    """Finds most mistakes before any time goes into scheduling."""
+    _check_clean(_variant(source.reference, tuple(source.variants[0].items())))
+
+
+def _finish(task: tuple[_Job, dict[str, Choice], Decision]) -> _Made:
+    job, choices, decision = task
+    kernel = _variant(job.source.reference, tuple(choices.items()))
+    if choices != job.source.variants[0]:
+        _check_clean(kernel)
+    record, complete = conclude(kernel, job.model, decision)
+    gc.collect()  # the schedules make room for the C compiler
+    made = _Made(record=record, files=self_test(kernel, record))
+    if complete:
+        write_whole({job.cache_file: made.model_dump_json()})
+    return made
+
+
+def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
+    """The files that the record makes. Raises CheckError unless they pass, on every chip that it claims."""
+    from amxgen.selftest import check_kernel  # Unicorn is slow to import, and a cached run needs none
+
+    others = [chip for chip in map(Generation.parse, record.valid_on) if chip != record.chip]
+    files = render(record)
+    with tempfile.TemporaryDirectory() as folder:
+        write_whole({Path(folder) / name: text for name, text in files.items()})
+        failure = check_kernel(kernel, Path(folder), record.soc, [record.chip, *others]).failure
+    if failure:
+        raise CheckError(f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}")
+    return files
+
+
+@cache
+def _generator_digest() -> str:
+    """Of everything that decides the output, so that a cache outlives no change to it."""
+    package = Path(amxgen.__file__).parent
+    sources = (path for part in ("codegen", "models", "isa", "ir") for path in sorted((package / part).rglob("*.*")))
+    code = b"".join(path.read_bytes() for path in sources if path.suffix in (".py", ".c", ".h", ".j2"))
+    return hashlib.sha256(code).hexdigest() + version("ortools") + version("slothy")

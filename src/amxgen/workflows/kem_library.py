@@ -1,0 +1,90 @@
+"""kem_c/ and a folder of generated kernels in; its parameter sets, and its objects for the emulator, out."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import amxgen
+from amxgen import native
+from amxgen.errors import InputError, unknown_name
+from amxgen.machine import EMULATOR_SOURCE
+
+ROOT = Path(amxgen.__file__).parent / "kem_c"
+PORTABLE = "portable"
+PATHS = ("m1", "m3", PORTABLE)
+INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
+EMULATED = ("-DAMXGEN_EMULATE", f"-I{EMULATOR_SOURCE.parent}")
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A parameter set, with its sizes in bytes under the names of NIST's fields."""
+
+    name: str
+    pk: int
+    sk: int
+    ct: int
+    ss: int
+
+
+@cache
+def schemes() -> tuple[Scheme, ...]:
+    header = (ROOT / "include/amxkem.h").read_text(encoding="utf-8")
+    rows = re.findall(r"X\((\w+), \w+, (\d+), (\d+), (\d+), (\d+)\)", header)
+    return tuple(Scheme(name, *map(int, sizes)) for name, *sizes in rows)
+
+
+def find_scheme(name: str) -> Scheme:
+    """Also under the spellings of the specifications, such as FrodoKEM-640-AES."""
+    known = {scheme.name: scheme for scheme in schemes()}
+    if scheme := known.get(re.sub(r"[-_\s]", "", name.lower())):
+        return scheme
+    raise unknown_name("scheme", name, known)
+
+
+def library_sources() -> list[Path]:
+    return sorted((ROOT / "src").glob("*.c"))
+
+
+def kernel_names() -> list[str]:
+    return (ROOT / "kernels.txt").read_text(encoding="utf-8").split()
+
+
+def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]:
+    sources = [folder.absolute() / soc / f"{name}{suffix}" for soc in socs for name in kernel_names()]
+    for needed in (path for source in sources for path in (source, source.with_suffix(".h"))):
+        if not needed.is_file():
+            raise InputError(f"{needed}: no such file; the schemes need it. Run `amxgen generate`, or choose a --dir")
+    return sources
+
+
+def kernel_flags(folder: Path, socs: Sequence[str]) -> list[str]:
+    """What the library is compiled with to use those kernels. Each SoC's own folder is named for the cache's sake."""
+    folder = folder.absolute()
+    return [flag for soc in socs for flag in (f"-DAMXKEM_WITH_{soc.upper()}", f"-I{folder}", f"-I{folder / soc}")]
+
+
+def host_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+    """Compiled side by side and cached one by one, so that builds with other kernels share most of them."""
+    flags = (*native.HOST, "-fPIC", "-g0", "-c", *flags)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda source: native.build(f"{source.stem}.o", [source], flags), sources))
+
+
+def emulated_kernels(folder: Path, socs: Sequence[str]) -> list[Path]:
+    # They only call the emulator, so optimising them would take longer than it saves.
+    return host_objects(kernel_sources(folder, socs, ".c"), (*EMULATED, "-O0", "-fno-sanitize=all"))
+
+
+def emulated_library(folder: Path, socs: Sequence[str]) -> list[Path]:
+    """The objects of the library, of those SoCs' kernels, and of the emulator that they call."""
+    table = ROOT / "src/kernels.c"
+    return [
+        *emulated_kernels(folder, socs),
+        *host_objects([table], (*INCLUDES, *EMULATED, *kernel_flags(folder, socs))),
+        *host_objects([source for source in library_sources() if source != table] + [EMULATOR_SOURCE], INCLUDES),
+    ]

@@ -1,0 +1,37 @@
+"""The harness's results files in; the measurements that may stand beside a schedule, and why others may not, out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from amxgen.codegen.record import Record
+from amxgen.workflows.baselines import PAPER
+from amxgen.workflows.harness.results import Measured, measured, read_results
+
+
+class Runs:
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self._results = {path: read_results(path) for path in paths}
+
+    def of(self, record: Record) -> list[Measured]:
+        """Of this very schedule."""
+        return [
+            one for one in measured(self._results.values(), record.kernel, record.soc) if one.digest == record.digest
+        ]
+
+    def of_baseline(self, record: Record) -> list[Measured]:
+        return measured(self._results.values(), record.kernel + PAPER, record.soc)
+
+    def notes(self, record: Record) -> list[str]:
+        """What the files hold that is not shown."""
+        notes = []
+        for path, results in self._results.items():
+            own = [one for one in results.kernels if (one.name, one.target) == (record.kernel, record.soc)]
+            what = f"{record.kernel} for {record.soc}"
+            if results.why_no_cycles:
+                notes.append(f"{path.name} is not shown: {results.why_no_cycles}.")
+            elif any(one.digest != record.digest for one in own):
+                notes.append(f"{path.name} holds another schedule of {what}, which is not shown.")
+            else:
+                failed = [one.verdict for one in own if one.verdict in ("wrong", "crashed")]
+                notes += [f"{path.name}: {what} failed on {results.machine.label} ({verdict})." for verdict in failed]
+        return notes

@@ -1,0 +1,68 @@
+"""Finds generated kernels in a folder laid out like generated/, and the models that they are made for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from amxgen.codegen.record import SUFFIX, Record, read_record
+from amxgen.errors import InputError, unknown_name
+from amxgen.models import BUILT_IN, Model, built_in, load_model
+
+
+@dataclass(frozen=True)
+class Output:
+    """One kernel for one SoC."""
+
+    folder: Path  # the SoC's own
+    name: str
+
+    @property
+    def soc(self) -> str:
+        return self.folder.name
+
+    def path(self, suffix: str) -> Path:
+        return self.folder / (self.name + suffix)
+
+    def record(self) -> Record:
+        record = read_record(self.path(SUFFIX))
+        if (record.kernel, record.soc) != (self.name, self.soc):
+            raise InputError(f"{self.path(SUFFIX)}: this is the record of {record.kernel} for {record.soc}")
+        return record
+
+
+def soc_names(option: str | None) -> list[str]:
+    """The names in a --soc option."""
+    return list(dict.fromkeys(name.strip().lower() for name in (option or "").split(",") if name.strip()))
+
+
+def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
+    """Those named by --soc and --model, or with neither, the built-in ones."""
+    models = [*map(built_in, soc_names(socs)), *map(load_model, model_files)]
+    for model, path in zip(models[len(models) - len(model_files) :], model_files, strict=True):
+        if sum(other.name == model.name for other in models) > 1:
+            raise InputError(f"{path}: another model in this run is also named {model.name!r}")
+    return models or list(BUILT_IN.values())
+
+
+def outputs_in(directory: Path, socs: str | None = None) -> list[Output]:
+    """Every kernel that has any file there, by name and then SoC."""
+    folders = {folder.name: folder for folder in sorted(directory.iterdir()) if folder.is_dir()}
+    for name in soc_names(socs):
+        if name not in folders:
+            raise unknown_name(f"SoC in {directory}:", name, folders)
+    found = {
+        (path.name.partition(".")[0], folder)
+        for name, folder in folders.items()
+        if name in (soc_names(socs) or folders)
+        for pattern in ("*.S", "*.c", f"*{SUFFIX}")
+        for path in folder.glob(pattern)
+    }
+    return [Output(folder, name) for name, folder in sorted(found) if name]
+
+
+def outputs_of(name: str, directory: Path, socs: str | None = None) -> list[Output]:
+    """One kernel's outputs, of which there must be at least one."""
+    outputs = [output for output in outputs_in(directory, socs) if output.name == name]
+    if not outputs:
+        raise InputError(f"{directory}: {name} has not been generated here; run `amxgen generate` on it first")
+    return outputs

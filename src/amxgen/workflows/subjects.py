@@ -1,0 +1,70 @@
+"""A user's words for a kernel in; its name, its clean source where that is at hand, and its source files out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from amxgen.dsl.definition import Definition
+from amxgen.errors import InputError
+from amxgen.ir import ops
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.storage import Source
+from amxgen.workflows.catalogue import find_kernel, find_kernels, is_catalogued, reference_to
+from amxgen.workflows.outputs import outputs_in
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A kernel to report on. A user's kernel that was named without its file is known only by its records."""
+
+    name: str
+    reference: str | None
+
+    @property
+    def catalogued(self) -> bool:
+        return self.reference == self.name
+
+    def definition(self) -> Definition | None:
+        return find_kernel(self.reference) if self.reference else None
+
+
+def subjects_in(directory: Path) -> list[Subject]:
+    names = {output.name for output in outputs_in(directory)}
+    return in_order(Subject(name, name if is_catalogued(name) else None) for name in names)
+
+
+def in_order(subjects: Iterable[Subject]) -> list[Subject]:
+    """Family by family, with sizes in numerical order."""
+
+    def key(subject: Subject) -> tuple[list[str], list[int], str]:
+        words = subject.name.split("_")
+        sizes = [int(word) for word in words if word.isdecimal()]
+        return [word for word in words if not word.isdecimal()], sizes, subject.name
+
+    return sorted(subjects, key=key)
+
+
+def find_subjects(references: Sequence[str], directory: Path) -> list[Subject]:
+    """As `find_kernels`, but any name in the folder will do too."""
+    generated = {subject.name.lower(): subject for subject in subjects_in(directory)}
+    found = []
+    for reference in references:
+        if known := generated.get(reference.strip().lower()):
+            found.append(known)
+        elif not is_catalogued(reference) and reference.isidentifier() and Path(f"{reference}.py").is_file():
+            raise InputError(f"unknown kernel {reference!r}; did you mean the file {reference}.py?")
+        else:
+            found += [Subject(one.name, reference_to(one)) for one in find_kernels([reference])]
+    return list(dict.fromkeys(found))
+
+
+def find_subject(reference: str, directory: Path) -> Subject:
+    first, *others = find_subjects([reference], directory)
+    if others:
+        raise InputError(f"{reference} holds {len(others) + 1} kernels; name one, as in {reference}:{first.name}")
+    return first
+
+
+def places_in(kernel: Kernel) -> list[Source]:
+    """Each line that the variant was traced from, starting with its declaration."""
+    return list(dict.fromkeys([kernel.at, kernel.specification.at, *(op.at for op in ops.walk(kernel.body))]))
