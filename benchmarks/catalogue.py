@@ -1,0 +1,229 @@
+"""The catalogue against the published records, from the schedule records. Run it with `python benchmarks/catalogue.py`.
+
+It prints the tables of docs/results.md. `--write` puts them there, with the README's headline and docs/results.svg.
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from targets import SAMPLERS, TARGETS, shortfalls, strips_of
+
+from amxgen.errors import AmxgenError, InputError
+from amxgen.files import read_text, write_whole
+from amxgen.models import BUILT_IN
+from amxgen.report.differences import cycles_text, name
+from amxgen.report.generate import choices_text
+from amxgen.report.page.chart import chart
+from amxgen.report.standings import measured_cell, ratio_text
+from amxgen.report.table import table
+from amxgen.workflows.catalogue import catalogue
+from amxgen.workflows.measured import Runs
+from amxgen.workflows.standings import Standing, mean_ratio, standings
+from amxgen.workflows.subjects import Subject, in_order
+
+ROOT = Path(__file__).resolve().parents[1]
+RESULTS, PICTURE, README = ROOT / "docs/results.md", ROOT / "docs/results.svg", ROOT / "README.md"
+MAIN = [*TARGETS, *SAMPLERS]
+GROUPS = {
+    "NTRU and Saber": r"ntru_mul_\d+|saber_matvec_\d",
+    "Frodo's A·S and S·A": r"frodo_(as|sa)_\d+",
+    "Frodo's batch of four": r"frodo_sa4_\d+",
+    "Frodo's sampler": r"frodo_sample_\d+",
+}
+
+
+def read_catalogue(directory: Path, runs: Runs) -> list[Standing]:
+    """The main kernels first. All of the catalogue must be there."""
+    names = dict.fromkeys([*MAIN, *(one.name for one in in_order(Subject(d.name, d.name) for d in catalogue()))])
+    found = standings([Subject(one, one) for one in names], list(BUILT_IN.values()), directory, runs)
+    if missing := {(kernel, soc) for kernel in names for soc in BUILT_IN} - {(one.kernel, one.soc) for one in found}:
+        raise InputError("{}: {} has not been generated for {}".format(directory, *min(missing)))
+    return found
+
+
+def _group(found: Sequence[Standing], group: str, soc: str) -> list[Standing]:
+    return [one for one in found if one.soc == soc and re.fullmatch(GROUPS[group], one.kernel)]
+
+
+def _formulation(one: Standing) -> float | None:
+    return one.paper_cycles and one.paper_cycles / one.record.figures.clean_cycles
+
+
+# The first three multiply to the fourth.
+_RATIOS: dict[str, Callable[[Standing], float | None]] = {
+    "formulation": _formulation,
+    "list scheduling": lambda one: one.record.figures.clean_cycles / one.record.figures.list_cycles,
+    "solver": lambda one: one.record.figures.list_cycles / one.cycles,
+    "in all": lambda one: one.speedup,
+    "pessimistic end": lambda one: one.pessimistic_speedup,
+}
+
+
+def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> str:
+    return f"### {title}\n\n{table(header, rows, align, markdown=True)}"
+
+
+def _precise(ratio: float | None) -> str:
+    return f"{ratio:.3f}×" if ratio else "-"
+
+
+def _means(found: Sequence[Standing]) -> str:
+    def row(group: str, soc: str) -> list[str]:
+        own = _group(found, group, soc)
+        measured = mean_ratio(one.published.cycles / one.cycles for one in own if one.published)
+        means = (mean_ratio(map(ratio, own)) for ratio in _RATIOS.values())
+        return [group, name(soc), *map(_precise, (*means, measured)), _mean_gap(own)]
+
+    rows = [row(group, soc) for group in GROUPS for soc in BUILT_IN]
+    header = ["kernels", "SoC", *_RATIOS, "against the measurement", "gap"]
+    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<>>>>>>>")
+    whole, own = (
+        " and ".join(f"{_mean_gap([one for one in some if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
+        for some in (found, [one for one in found if not one.is_baseline])
+    )
+    return f"{section}\n\nOver the whole catalogue the mean gap is {whole}. Without the baselines it is {own}."
+
+
+def _mean_gap(found: Sequence[Standing]) -> str:
+    mean = mean_ratio(1 + one.record.figures.gap for one in found)
+    return f"{mean - 1:.1%}" if mean else "-"
+
+
+def _cycles(found: Sequence[Standing]) -> str:
+    measured = any(one.measured for one in found)
+
+    def row(one: Standing) -> list[str]:
+        figures = one.record.figures
+        paper = cycles_text(one.paper_cycles) + " *" * bool(one.baseline and not one.baseline.as_published)
+        return [
+            f"`{one.kernel}`",
+            name(one.soc),
+            cycles_text(one.published.cycles if one.published else None),
+            paper,
+            cycles_text(figures.clean_cycles),
+            f"**{cycles_text(one.cycles)}**",
+            "–".join(map(cycles_text, figures.spread)),
+            cycles_text(figures.lower_bound),
+            f"{figures.gap:.1%}",
+            f"{figures.code_bytes:,}",
+            *[measured_cell(one)] * measured,
+        ]
+
+    header = ["kernel", "SoC", "published, measured", "published, modelled", "clean order", "scheduled", "spread"]
+    header += ["lower bound", "gap", "code bytes", *["scheduled, measured"] * measured]
+    rows = [row(one) for one in found if not one.is_baseline]
+    return _section("Cycles per call, modelled unless marked", header, rows, "<<>>>>>>>>" + "<" * measured)
+
+
+def _gains(main: Sequence[Standing]) -> str:
+    rows = [
+        [f"`{one.kernel}`", name(one.soc), *(_precise(ratio(one)) for ratio in _RATIOS.values()), _variant(one)]
+        for one in main
+    ]
+    return _section("Modelled speed-up, by kernel", ["kernel", "SoC", *_RATIOS, "variant"], rows, "<<>>>>><")
+
+
+def _variant(one: Standing) -> str:
+    return choices_text(one.record.choices) or "-"
+
+
+def _costs(main: Sequence[Standing]) -> str:
+    def row(one: Standing) -> list[str]:
+        cost, (ceiling, aim) = one.record.figures.cost, TARGETS[one.kernel]
+        limits = (f"{limit:,} ({cost / limit - 1:+.1%})" if limit else "-" for limit in (ceiling, aim))
+        return [f"`{one.kernel}`", name(one.soc), f"{cost:,}", *limits, f"{one.cycles / cost - 1:+.1%}"]
+
+    header = ["kernel", "SoC", "cost", "ceiling", "aim", "modelled cycles against cost"]
+    return _section("Cost against its targets", header, [row(one) for one in main if one.kernel in TARGETS], "<<>>>>")
+
+
+def _strips(found: Sequence[Standing]) -> str:
+    records = {(one.kernel, one.soc): one.record for one in found}
+    rows = [
+        [
+            f"`{one.kernel}`",
+            name(one.soc),
+            own.calls,
+            f"{own.cost:,}",
+            f"{own.whole.figures.cost:,}",
+            f"{own.ratio - 1:+.1%}",
+        ]
+        for one in found
+        if (own := strips_of(one.record, records))
+    ]
+    header = ["strip kernel", "SoC", "calls", "cost with the transposition", "cost of the whole", "difference"]
+    return _section("Products in strips", header, rows, "<<>>>>")
+
+
+def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
+    records = {(one.kernel, one.soc): one.record for one in found}
+    for one in found:
+        stale = ["its figures come from an earlier model"] * one.stale
+        yield from (f"- `{one.kernel}` on {name(one.soc)}: {text}." for text in (*stale, *shortfalls(one, records)))
+
+
+def tables(found: Sequence[Standing]) -> str:
+    main = [one for one in found if one.kernel in MAIN]
+    missed = "\n".join(_shortfalls(found)) or "None: every kernel meets every criterion on both SoCs."
+    sections = [_means(found), _cycles(found), _gains(main), _costs(main), _strips(found)]
+    return "\n\n".join([*sections, f"### Criteria not met\n\n{missed}"])
+
+
+def headline(found: Sequence[Standing]) -> str:
+    def speedups(group: str) -> str:
+        means = {soc: mean_ratio(one.speedup for one in _group(found, group, soc)) for soc in BUILT_IN}
+        return " and ".join(f"**{ratio_text(mean)}** on {name(soc)}" for soc, mean in means.items())
+
+    rings, frodo, *_ = GROUPS
+    return (
+        "**Modelled, not measured:** against the published hand-written code under the same model, the geometric mean\n"
+        f"speed-up is {speedups(rings)} for NTRU's and Saber's products, and\n{speedups(frodo)} for {frodo}."
+    )
+
+
+def _filled(path: Path, marker: str, text: str) -> str:
+    """The file, with new text between `<!-- marker -->` and `<!-- /marker -->`."""
+    start, end = f"<!-- {marker} -->", f"<!-- /{marker} -->"
+    before, started, rest = read_text(path).partition(start)
+    _, ended, after = rest.partition(end)
+    if not (started and ended):
+        raise InputError(f"{path}: it lacks the lines {start} and {end}")
+    return f"{before}{start}\n\n{text}\n\n{end}{after}"
+
+
+def documents(found: Sequence[Standing]) -> dict[Path, Callable[[], str]]:
+    """What each file should hold."""
+    pictured = [one for one in found if any(re.fullmatch(pattern, one.kernel) for pattern in GROUPS.values())]
+    return {
+        RESULTS: lambda: _filled(RESULTS, "tables", tables(found)),
+        README: lambda: _filled(README, "headline", headline(found)),
+        PICTURE: lambda: chart(pictured) or "",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dir", type=Path, default=ROOT / "generated", help="a folder laid out like generated/")
+    parser.add_argument("--results", type=Path, action="append", default=[], metavar="FILE", help="a harness run")
+    parser.add_argument("--write", action="store_true", help="rewrite the tables, the headline and the picture")
+    arguments = parser.parse_args()
+    if not arguments.dir.is_dir():
+        raise InputError(f"{arguments.dir}: no such folder")
+    runs = Runs(arguments.results)
+    found = read_catalogue(arguments.dir, runs)
+    for note in dict.fromkeys(note for one in found for note in runs.notes(one.record)):
+        print(note, file=sys.stderr)
+    print(f"{headline(found)}\n\n{tables(found)}")
+    if arguments.write:
+        write_whole({path: text() for path, text in documents(found).items()})
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except AmxgenError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,94 @@
+"""What each kernel of the catalogue must reach to count as done, and what it falls short of. None of it is a timing."""
+
+import re
+from collections.abc import Iterator, Mapping
+from math import ceil
+from typing import NamedTuple
+
+from amxgen.codegen.record import Record
+from amxgen.workflows.standings import Standing
+
+CODE_BYTES = 24 * 1024
+ABOVE_COST = 1.08
+FRODO_ABOVE_PAPER = 1.02  # the published products leave the transposition of S to the core
+STRIPS_ABOVE_WHOLE = 1.15
+
+
+class Target(NamedTuple):
+    """Of cost. The ceiling must be met, and the aim is where to push afterwards."""
+
+    ceiling: int
+    aim: int | None = None
+
+
+_SABER = {2: Target(1330, 1200), 3: Target(2760, 2430), 4: Target(4450, 4030)}
+TARGETS: Mapping[str, Target] = {
+    "ntru_mul_509": Target(1350, 1250),
+    "ntru_mul_677": Target(2280, 2050),
+    "ntru_mul_701": Target(2460, 2200),
+    "ntru_mul_821": Target(3130, 2800),
+    **{f"saber_matvec_{rank}": target for rank, target in _SABER.items()},
+    **{f"saber_matvec_t_{rank}": target for rank, target in _SABER.items()},
+    **{f"saber_inner_{rank}": Target(340 * rank + 100) for rank in _SABER},
+    "frodo_as_640": Target(78_500, 66_000),
+    "frodo_as_976": Target(186_000, 155_000),
+    "frodo_as_1344": Target(343_000, 285_000),
+    "frodo_sa_640": Target(52_000, 44_500),
+    "frodo_sa_976": Target(122_500, 105_000),
+    "frodo_sa_1344": Target(227_500, 195_000),
+    "frodo_sa4_640": Target(54_000),
+    "frodo_sa4_976": Target(125_500),
+    "frodo_sa4_1344": Target(232_000),
+}
+FRODO_SIZES = (640, 976, 1344)
+SAMPLERS = [f"frodo_sample_{n}" for n in FRODO_SIZES]
+
+
+class Strips(NamedTuple):
+    """A whole product as a KEM computes it: S transposed once, then one call for each strip of A."""
+
+    whole: Record
+    strip: Record
+    transposition: Record
+    calls: int
+
+    @property
+    def cost(self) -> int:
+        return self.calls * self.strip.figures.cost + self.transposition.figures.cost
+
+    @property
+    def ratio(self) -> float:
+        return self.cost / self.whole.figures.cost
+
+
+def strips_of(strip: Record, records: Mapping[tuple[str, str], Record]) -> Strips | None:
+    """None unless that is a strip kernel. The records are by kernel and SoC."""
+    if not (match := re.fullmatch(r"(frodo_(?:as|sa)(4?))_rows_(\d+)", strip.kernel)):
+        return None
+    product, batch, n = match.groups()
+    height = next(buffer.shape[0] for buffer in strip.buffers if buffer.name == "a")
+    whole, transposition = records[f"{product}_{n}", strip.soc], records[f"frodo_transpose{batch}_{n}", strip.soc]
+    return Strips(whole, strip, transposition, ceil(int(n) / height))
+
+
+def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) -> Iterator[str]:
+    figures, kernel = standing.record.figures, standing.kernel
+    if figures.code_bytes > CODE_BYTES:
+        yield f"its {figures.code_bytes:,} bytes of code are above {CODE_BYTES:,}"
+    if standing.record.unmeasured:
+        yield "its variant is outside what the measurements cover"
+    if target := TARGETS.get(kernel):
+        if figures.cost > target.ceiling:
+            yield f"its cost of {figures.cost:,} is above the ceiling of {target.ceiling:,}"
+        if figures.cycles > ABOVE_COST * figures.cost:
+            yield f"its modelled cycles are {figures.cycles / figures.cost - 1:.1%} above its cost"
+    if target or kernel in SAMPLERS:
+        allowed = FRODO_ABOVE_PAPER if target and kernel.startswith("frodo") else 1
+        if not standing.speedup or not standing.pessimistic_speedup:
+            yield "there is no published algorithm to hold it against"
+            return
+        for where, speedup in ("", standing.speedup), (" at the pessimistic end", standing.pessimistic_speedup):
+            if speedup * allowed < 1:
+                yield f"its modelled cycles are {1 / speedup - 1:.1%} above the published algorithm's{where}"
+    if (strips := strips_of(standing.record, records)) and strips.ratio > STRIPS_ABOVE_WHOLE:
+        yield f"the product in these strips costs {strips.ratio - 1:.1%} more than the whole one"
