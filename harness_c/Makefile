@@ -37,6 +37,8 @@ define compile
 @$(CC) $(TARGET_FLAGS) $(CFLAGS) -Wall -Wextra -MMD -MP $(1) -c $< -o $@
 endef
 
+replace_if_changed = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
 .PHONY: all run clean always
 .DELETE_ON_ERROR:
 
@@ -61,15 +63,23 @@ $(BUILD)/emulator.o: $(EMULATOR)/emulator.c
 $(BUILD)/kem/%.o: $(KEM)/src/%.c
 	$(call compile,-std=c11 -I$(KEM)/include -I$(GENERATED) $(KEM_PATHS))
 
-$(BUILD)/c/%.o: $(GENERATED)/%.c
+$(BUILD)/c/%.o: $(GENERATED)/%.c $(GENERATED)/%.h
 	$(call compile,-std=c11 $(C_PREFIX))
 
 $(BUILD)/assembly/%.o: $(GENERATED)/%.S
 	$(call compile,)
 
+# Or the objects of one folder of kernels would be timed under the digests of another, if that one's files are older.
+$(OBJECTS): $(BUILD)/settings
+
+$(BUILD)/settings: always
+	@mkdir -p $(@D)
+	@echo $(CC) $(CFLAGS) $(GENERATED) > $@.new
+	@$(replace_if_changed)
+
 $(BUILD)/table.o $(BUILD)/kem/kernels.o: $(BUILD)/kernels.inc
 
-# Replaced only if it changes. Its figures come from each header, and its digests from each schedule record.
+# Its figures come from each header, and its digests from each schedule record.
 $(BUILD)/kernels.inc: always
 	@test -n "$(KERNELS)" || { echo "$(GENERATED) holds no generated kernel" >&2; exit 2; }
 	@mkdir -p $(@D)
@@ -81,6 +91,7 @@ $(BUILD)/kernels.inc: always
 	     END { printf "KERNEL(%s, %s, %s, %s, \"%s\")\n", name, soc, scratch, valid_on, digest }' \
 	    "$(GENERATED)/$$kernel.h" "$(GENERATED)/$$kernel.schedule.json" || exit 2; \
 	done > $@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@$(replace_if_changed)
 
--include $(OBJECTS:.o=.d)
+# Not the kernels' own lists, which may name a folder that is gone.
+-include $(wildcard $(BUILD)/*.d $(BUILD)/kem/*.d)
