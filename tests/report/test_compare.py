@@ -149,6 +149,21 @@ def test_what_is_no_measurement_of_this_schedule_is_not_shown(project, results_f
     assert note in flowing(comparison)
 
 
+def test_a_baseline_is_shown_as_measured_only_for_its_present_schedule(project, results_file):
+    (project / "slow.py").write_text((project / "gram.py").read_text().replace("gram", "gram_paper"))
+    api.generate("slow.py", soc="m1", effort="quick", choices={"passes": "one"})
+    record = read_record(project / "generated/m1/gram_paper.schedule.json")
+    assert "gram_paper 12,345" in flowing(api.compare("gram", results=[results_file(record)]))
+    printed = flowing(api.compare("gram", results=[results_file(record, digest="older")]))
+    assert "12,345" not in printed
+    assert "another schedule of gram_paper" in printed
+
+
+def test_results_that_lack_the_kernel_are_pointed_out(project, results_file):
+    results = results_file(read_record(record_path(project, "m1")), timings={})
+    assert "run.json holds no timing of gram." in api.compare("gram", results=[results]).notes
+
+
 def test_records_alone_are_enough(project):
     (project / "gram.py").unlink()
     comparison = api.compare("GRAM", html="page.html", audit=True)

@@ -21,7 +21,7 @@ from amxgen.isa import Counts, Generation, Instruction, Trace, UnsupportedInstru
 from amxgen.models import Model, Published, Spread, lower_bound, simulate, spread, timeline
 from amxgen.selftest.audit import Certificate
 from amxgen.workflows.audit import audit_output
-from amxgen.workflows.baselines import baseline, published_figure
+from amxgen.workflows.baselines import PAPER, baseline, published_figure
 from amxgen.workflows.catalogue import generated_folder
 from amxgen.workflows.generate import source_digest
 from amxgen.workflows.harness.results import Measured
@@ -167,11 +167,19 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
             notes.append(f"The schedule for {model.name} was made under another model, and is timed under this one.")
         if record.unmeasured:
             notes.append(f"The variant for {model.name} is outside what the measurements cover: {record.unmeasured}.")
-        notes += options.runs.notes(record)
+        for timed in record, *_paper_records(outputs[model.name]):
+            notes += options.runs.notes(timed)
         audited = definition if options.audit else None
         sides.append(_side(subject, outputs[model.name], record, model, fresh.get(model.name), audited, options))
+    notes += options.runs.absences(subject.name)
     paths = dict.fromkeys(path for side in sides for path in side.files.values()) if options.pictures else {}
     return Comparison(subject.name, sides, {path: read_text(path) for path in paths}, list(dict.fromkeys(notes)))
+
+
+def _paper_records(output: Output) -> list[Record]:
+    """That of the generated `_paper` kernel beside it, if there is one."""
+    paper = Output(output.folder, output.name + PAPER)
+    return [paper.record()] if paper.path(SUFFIX).is_file() else []
 
 
 def _fresh_variants(definition: Definition, records: Sequence[Record]) -> dict[str, Kernel]:
@@ -237,7 +245,7 @@ def _side(
         paper=_timing(paper.trace, model, paper.origin) if paper else None,
         published=published_figure(subject, model),
         measured=options.runs.of(record),
-        paper_measured=options.runs.of_baseline(record),
+        paper_measured=[run for one in _paper_records(output) for run in options.runs.of(one)],
         forms=forms,
         elsewhere=list(map(elsewhere, others)),
         levers=levers,

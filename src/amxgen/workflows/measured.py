@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from amxgen.codegen.record import Record
-from amxgen.workflows.baselines import PAPER
 from amxgen.workflows.harness.results import Measured, measured, read_results
 
 
@@ -18,8 +17,12 @@ class Runs:
             one for one in measured(self._results.values(), record.kernel, record.soc) if one.digest == record.digest
         ]
 
-    def of_baseline(self, record: Record) -> list[Measured]:
-        return measured(self._results.values(), record.kernel + PAPER, record.soc)
+    def absences(self, kernel: str) -> list[str]:
+        return [
+            f"{path.name} holds no timing of {kernel}."
+            for path, results in self._results.items()
+            if not any(one.name == kernel and one.timings for one in results.kernels)
+        ]
 
     def notes(self, record: Record) -> list[str]:
         """What the files hold that is not shown."""
