@@ -60,13 +60,14 @@ def test_a_file_cut_anywhere_is_called_truncated(tmp_path):
         (json.dumps(_document()) + "{}", "not valid JSON: Extra data"),
         (json.dumps(_document())[:-1] + ",}", "not valid JSON"),
         (json.dumps(_document(version=2)), "version 2, and this amxgen reads version 1"),
+        (json.dumps(_document(version="1")), "its version is '1', which is no whole number$"),
         (json.dumps(_document(emulated="no")), "emulated: Input should be a valid boolean"),
         (json.dumps(_document()).replace("90.5", "NaN"), r"kernels\.1\.timings\.raw\.median"),
         (json.dumps(_document()).replace("90.5", "0"), "greater than"),
         (json.dumps(_document()).replace("Apple", r"\u001b[2J"), r"machine\.chip"),
         (" " * (LIMIT_BYTES + 1), "larger than 16 MiB"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_anything_else_is_refused_with_the_cause(tmp_path, text, cause):
     (tmp_path / "r.json").write_text(text)

@@ -142,11 +142,10 @@ def read_results(path: Path) -> Results:
         document = None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f'{path}:1: not a results file of the harness: it lacks "format": "{FORMAT}"')
-    if document.get("version") != VERSION:
-        raise InputError(
-            f"{path}:1: results of version {document.get('version')!r}, and this amxgen reads version {VERSION}; "
-            "upgrade it"
-        )
+    if type(version := document.get("version")) is not int:
+        raise InputError(f"{path}:1: its version is {version!r:.40}, which is no whole number")
+    if version != VERSION:
+        raise InputError(f"{path}:1: results of version {version}, and this amxgen reads version {VERSION}; upgrade it")
     try:
         return Results.model_validate(document)
     except ValidationError as error:
