@@ -27,7 +27,7 @@ from amxgen.workflows.audit import audit_outputs
 from amxgen.workflows.compare import Comparison, compare_all, options_for
 from amxgen.workflows.outputs import choose_models
 from amxgen.workflows.selftest import check_outputs
-from amxgen.workflows.subjects import find_subject
+from amxgen.workflows.subjects import find_sources, find_subject
 
 __all__ = [
     "EMULATOR_SOURCE",
@@ -102,17 +102,20 @@ def generate(
     if effort not in list(Effort):
         raise unknown_name("effort", effort, (one.value for one in Effort))
     request = generating.Request(Effort(effort), choices or {})
-    return generating.generate(_all(kernel), choose_models(soc, _paths(models)), Path(out), request, jobs)
+    definitions = find_sources([fspath(kernel)], Path(out))
+    return generating.generate(definitions, choose_models(soc, _paths(models)), Path(out), request, jobs)
 
 
 def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Result]:
     """Runs the generated code in Unicorn. A failure is returned, not raised."""
-    return check_outputs(_all(kernel), _folder(directory), soc, jobs).results
+    folder = _folder(directory)
+    return check_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs).results
 
 
 def audit(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Certificate]:
     """Proves the generated code right. A failure is returned, not raised."""
-    return audit_outputs(_all(kernel), _folder(directory), soc, jobs).certificates
+    folder = _folder(directory)
+    return audit_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs).certificates
 
 
 def compare(
@@ -132,10 +135,6 @@ def compare(
     if html is not None:
         write_whole({Path(html): as_html([comparison])})
     return comparison
-
-
-def _all(kernel: _Path) -> list[Definition]:
-    return catalogue.find_kernels([fspath(kernel)])
 
 
 def _folder(directory: _Path | None) -> Path:

@@ -52,7 +52,8 @@ def test_show_asks_for_the_file_of_a_users_kernel(amxgen, project):
 def test_the_starter_generates_and_is_proved(amxgen, tmp_path):
     assert amxgen("new", "first").returncode == 0
     assert [path.name for path in tmp_path.iterdir()] == ["first.py"]
-    assert "did you mean the file first.py" in amxgen("show", "first").stderr
+    for command in "show", "generate":
+        assert "did you mean the file first.py" in amxgen(command, "first").stderr
     api.generate(tmp_path / "first.py", tmp_path / "out", soc="m1", effort="quick")
     assert [one.status for one in api.audit(tmp_path / "first.py", tmp_path / "out")] == ["proved"]
 

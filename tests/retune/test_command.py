@@ -180,3 +180,11 @@ def test_a_trace_and_options_as_people_type_them(tmp_path):
     one = quick(clean, PLACED, tmp_path).record
     other = quick(messy, ["out : 0x40 : OUT : U16 @ 4096", "a:128:In@0X2000"], tmp_path).record
     assert (one.code, one.buffers) == (other.code, other.buffers)
+
+
+def test_no_command_asks_for_the_clean_source_of_a_retuned_kernel(amxgen, tmp_path):
+    quick(function(tmp_path, LDX, STX), BUFFERS, tmp_path / "generated", name="copy")
+    for command in "selftest", "audit", "selftest copy", "audit copy", "show copy", "generate copy --check":
+        run = amxgen(*command.split())
+        assert (run.returncode, "copy has no clean source: `retune` checked it" in run.stderr) == (2, True)
+    assert "Effort quick.\n" in amxgen("show", "copy", "--variants").stdout

@@ -65,10 +65,11 @@ def test_a_failure_of_the_tool_exits_3(amxgen, project, monkeypatch):
     assert (result.returncode, result.stdout) == (3, "")
 
 
-def test_a_kernel_without_its_source_is_bad_input(amxgen):
-    result = amxgen("selftest")
+@pytest.mark.parametrize("named", [[], ["add"]])
+def test_a_kernel_without_its_source_is_bad_input(amxgen, named):
+    result = amxgen("selftest", *named)
     assert result.returncode == 2
-    assert "give the FILE.py of add" in result.stderr
+    assert "name it with its file, as FILE.py:add" in result.stderr
 
 
 @pytest.mark.parametrize(

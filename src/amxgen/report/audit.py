@@ -23,7 +23,7 @@ def as_text(summary: Summary) -> str:
     details = [text for one in certificates if (text := _details(one, brief=len(certificates) > _EXPLAINED))]
     counts = {status: sum(one.status is status for one in certificates) for status in Status}
     others = "".join(f", {count} {status}" for status, count in counts.items() if count and status is not Status.PROVED)
-    closing = [f"{name} was not audited: give its FILE.py" for name in summary.skipped]
+    closing = [f"Not audited: {reason}" for reason in summary.skipped.values()]
     closing.append(f"{counts[Status.PROVED]} of {len(certificates)} proved{others}, in {summary.directory}")
     return "\n\n".join([table(heading, rows, "<<<<<<>"), *details, "\n".join(closing)])
 
@@ -65,6 +65,6 @@ def as_json(summary: Summary) -> str:
         "certificates": [
             {"status": one.status, "accepted": one.accepted, **asdict(one)} for one in summary.certificates
         ],
-        "skipped": summary.skipped,
+        "skipped": list(summary.skipped),
     }
     return json.dumps(document, indent=2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from amxgen.codegen.emit.files import describe
 from amxgen.codegen.program import Instr
-from amxgen.codegen.record import Record
+from amxgen.codegen.record import RETUNED, Record
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
@@ -99,12 +99,13 @@ def variants_section(record: Record) -> Section:
         map(cycles_text, (figures.clean_cycles, figures.list_cycles, figures.cycles)),
         strict=True,
     )
+    fixed = {name: value for name, value in search.fixed.items() if name != RETUNED}
     lines = [
         _heading(record),
         "",
         table(["variant", "cost", "modelled", "pessimistic", "verdict"], rows, "<>>><"),
         "",
-        f"Effort {search.effort}" + (f", with {choices_text(search.fixed)} fixed." if search.fixed else "."),
+        f"Effort {search.effort}" + (f", with {choices_text(fixed)} fixed." if fixed else "."),
         f"The winner's modelled cycles: {', '.join(f'{cycles} {step}' for step, cycles in steps)}.",
         f"The last stage that improved it: {search.stage}.",
         *search.notes,

@@ -14,7 +14,7 @@ def as_text(summary: Summary) -> str:
         for one in summary.results
     )
     failures = [f"{summary.directory / one.soc}/{one.failure}" for one in summary.results if one.failure]
-    untested = [f"{name} was not tested: give its FILE.py" for name in summary.untested]
+    untested = [f"Not tested: {reason}" for reason in summary.untested.values()]
     total = len(summary.results)
     closing = f"{total - len(failures)} of {total} passed on the emulator, in {summary.directory}"
     heading = ["kernel", "soc", "emulated as", "calls passed", "verdict"]
@@ -27,7 +27,7 @@ def as_json(summary: Summary) -> str:
         "version": 1,
         "passed": not any(one.failure for one in summary.results),
         "kernels": list(map(_entry, summary.results)),
-        "untested": summary.untested,
+        "untested": list(summary.untested),
     }
     return json.dumps(document, indent=2)
 

@@ -24,8 +24,8 @@ from amxgen.workflows.selftest import chosen_outputs
 class Summary:
     directory: Path
     certificates: list[Certificate]
-    skipped: list[str]
-    """Users' kernels in the folder, whose clean source is in files that were not given."""
+    skipped: dict[str, str]
+    """Kernels in the folder whose clean source is not at hand, each with the reason."""
 
     @property
     def accepted(self) -> bool:

@@ -11,7 +11,7 @@ from amxgen.files import read_text
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.workflows.catalogue import catalogue, reference_to
 from amxgen.workflows.outputs import outputs_in, outputs_of
-from amxgen.workflows.subjects import Subject, find_subjects, in_order, places_in, subjects_in
+from amxgen.workflows.subjects import Subject, find_subjects, in_order, places_in, subjects_in, without_source
 
 
 class Entry(NamedTuple):
@@ -32,10 +32,10 @@ def entries(references: Sequence[str], directory: Path) -> list[Entry]:
     return found
 
 
-def clean_source(subject: Subject) -> Definition:
+def clean_source(subject: Subject, directory: Path) -> Definition:
     if definition := subject.definition():
         return definition
-    raise InputError(f"{subject.name} is not in the catalogue; name it with its file, as FILE.py:{subject.name}")
+    raise InputError(without_source(subject.name, directory))
 
 
 def source_files(kernel: Kernel) -> dict[Path, str]:
@@ -51,7 +51,7 @@ def variants_shown(
     subject: Subject, directory: Path, socs: str | None, choices: Mapping[str, Choice]
 ) -> list[tuple[list[str], Kernel]]:
     """Each variant that was generated, with its SoCs. If there is none, or choices are given, the first that fits."""
-    definition = clean_source(subject)
+    definition = clean_source(subject, directory)
     generated = socs or any(output.name == subject.name for output in outputs_in(directory))
     if choices or not generated:
         return [([], definition.trace(choices))]

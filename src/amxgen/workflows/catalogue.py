@@ -84,6 +84,8 @@ def find_kernels(references: Iterable[str]) -> list[Definition]:
             definitions = [one for family in _file_families(Path(reference)) for one in family.listed()]
         elif file.lower().endswith(".py"):
             definitions = [_named(name, _file_families(Path(file)))]
+        elif reference.isidentifier() and not is_catalogued(reference) and Path(f"{reference}.py").is_file():
+            raise InputError(f"unknown kernel {reference!r}; did you mean the file {reference}.py?")
         else:
             definitions = [_named(reference.strip(), _catalogue_families())]
         for definition in definitions:

@@ -11,14 +11,15 @@ from amxgen.selftest import Result, check_kernel
 from amxgen.workflows.catalogue import find_kernel, is_catalogued, reference_to
 from amxgen.workflows.outputs import Output, outputs_in, outputs_of
 from amxgen.workflows.parallel import Workers
+from amxgen.workflows.subjects import without_source
 
 
 @dataclass(frozen=True)
 class Summary:
     directory: Path
     results: list[Result]
-    untested: list[str]
-    """Users' kernels in the folder, whose specifications are in files that were not given."""
+    untested: dict[str, str]
+    """Kernels in the folder whose clean source is not at hand, each with the reason."""
 
 
 def check_outputs(
@@ -31,20 +32,20 @@ def check_outputs(
 
 def chosen_outputs(
     definitions: Sequence[Definition], directory: Path, socs: str | None
-) -> tuple[list[tuple[str, Output]], list[str]]:
-    """Each output to check, with a reference to its kernel, and the names of those that have no source to hand.
+) -> tuple[list[tuple[str, Output]], dict[str, str]]:
+    """Each output to check, with a reference to its kernel, and why any others have no source to hand.
 
     With no definitions, that is every kernel of the catalogue that the folder holds.
     """
     tasks = [(reference_to(one), output) for one in definitions for output in outputs_of(one.name, directory, socs)]
-    untested = []
+    untested = {}
     if not definitions:
         outputs = outputs_in(directory, socs)
         tasks = [(output.name, output) for output in outputs if is_catalogued(output.name)]
-        untested = sorted({output.name for output in outputs if not is_catalogued(output.name)})
+        untested = {one.name: without_source(one.name, directory) for one in outputs if not is_catalogued(one.name)}
     if not tasks:
-        advice = f"give the FILE.py of {', '.join(untested)}" if untested else "run `amxgen generate` first"
-        raise InputError(f"{directory}: there is no kernel of the catalogue here; {advice}")
+        advice = "".join(f"\n  {reason}" for reason in untested.values()) or "; run `amxgen generate` first"
+        raise InputError(f"{directory}: there is no kernel of the catalogue here{advice}")
     return tasks, untested
 
 

@@ -1,16 +1,18 @@
 """A user's words for a kernel in; its name, its clean source where that is at hand, and its source files out."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from amxgen.codegen.record import RETUNED
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.storage import Source
 from amxgen.workflows.catalogue import find_kernel, find_kernels, is_catalogued, reference_to
-from amxgen.workflows.outputs import outputs_in
+from amxgen.workflows.outputs import outputs_in, outputs_of
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,6 @@ def find_subjects(references: Sequence[str], directory: Path) -> list[Subject]:
     for reference in references:
         if known := generated.get(reference.strip().lower()):
             found.append(known)
-        elif not is_catalogued(reference) and reference.isidentifier() and Path(f"{reference}.py").is_file():
-            raise InputError(f"unknown kernel {reference!r}; did you mean the file {reference}.py?")
         else:
             found += [Subject(one.name, reference_to(one)) for one in find_kernels([reference])]
     return list(dict.fromkeys(found))
@@ -63,6 +63,26 @@ def find_subject(reference: str, directory: Path) -> Subject:
     if others:
         raise InputError(f"{reference} holds {len(others) + 1} kernels; name one, as in {reference}:{first.name}")
     return first
+
+
+def find_sources(references: Sequence[str], directory: Path) -> list[Definition]:
+    """As `find_kernels`, but says what is amiss with a name that only the folder knows."""
+    named = {reference.strip().lower() for reference in references}
+    for subject in subjects_in(directory) if named and directory.is_dir() else ():
+        if subject.name.lower() in named and not subject.reference:
+            raise InputError(without_source(subject.name, directory))
+    return find_kernels(references)
+
+
+def without_source(name: str, directory: Path) -> str:
+    """Why the clean source of a kernel in the folder is not at hand, and what to do."""
+    with suppress(InputError):
+        if RETUNED in outputs_of(name, directory)[0].record().search.fixed:
+            return (
+                f"{name} has no clean source: `retune` checked it against its original, "
+                "and a plain `amxgen generate --check` finds later edits"
+            )
+    return f"{name} is not in the catalogue; name it with its file, as FILE.py:{name}"
 
 
 def places_in(kernel: Kernel) -> list[Source]:

@@ -18,9 +18,11 @@ def register(app: typer.Typer) -> None:
         """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
         from amxgen.report.audit import as_json, as_text
         from amxgen.workflows.audit import audit_outputs
-        from amxgen.workflows.catalogue import find_kernels, generated_folder
+        from amxgen.workflows.catalogue import generated_folder
+        from amxgen.workflows.subjects import find_sources
 
-        summary = audit_outputs(find_kernels(kernels or ()), generated_folder(directory), soc, jobs)
+        folder = generated_folder(directory)
+        summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
         print(as_json(summary) if json else as_text(summary))
         if not summary.accepted:
             raise typer.Exit(CheckError.exit_status)

@@ -23,10 +23,11 @@ def register(app: typer.Typer) -> None:
         """Schedule kernels, self-test them and write their .S, .c, .h and record."""
         from amxgen.codegen.plans import Effort
         from amxgen.report import generate as report
-        from amxgen.workflows import catalogue, freshness, outputs
+        from amxgen.workflows import catalogue, freshness, outputs, subjects
         from amxgen.workflows import generate as workflow
 
-        definitions, models = catalogue.find_kernels(kernels or ()), outputs.choose_models(soc, model or ())
+        folder = out or catalogue.DEFAULT_FOLDER
+        definitions, models = subjects.find_sources(kernels or (), folder), outputs.choose_models(soc, model or ())
         if check:
             files = [None] * (len(models) - len(model or ())) + list(model or ())
             findings = freshness.check_folder(
@@ -39,7 +40,6 @@ def register(app: typer.Typer) -> None:
             print(report.findings_json(findings) if as_json else report.findings_text(findings))
             raise typer.Exit(int(any(finding.problem for finding in findings)))
         request = workflow.Request(Effort(effort), options.parse_choices(choose), use_cache=not no_cache)
-        folder = out or catalogue.DEFAULT_FOLDER
         records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)
         for note in dict.fromkeys(f"{one.kernel}: {note}" for one in records for note in one.search.notes):
             print(f"amxgen: warning: {note}", file=sys.stderr)

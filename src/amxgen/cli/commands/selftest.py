@@ -17,10 +17,12 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
         from amxgen.report.selftest import as_json, as_text
-        from amxgen.workflows.catalogue import find_kernels, generated_folder
+        from amxgen.workflows.catalogue import generated_folder
         from amxgen.workflows.selftest import check_outputs
+        from amxgen.workflows.subjects import find_sources
 
-        summary = check_outputs(find_kernels(kernels or ()), generated_folder(directory), soc, jobs)
+        folder = generated_folder(directory)
+        summary = check_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
         print(as_json(summary) if json else as_text(summary))
         if any(result.failure for result in summary.results):
             raise typer.Exit(CheckError.exit_status)

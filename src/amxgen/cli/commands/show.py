@@ -32,7 +32,7 @@ def register(app: typer.Typer) -> None:
         sections = []
         for subject in find_subjects([kernel], folder):
             if source or not (ir or listing or variants):
-                files |= browse.source_files(browse.clean_source(subject).trace(choices))
+                files |= browse.source_files(browse.clean_source(subject, folder).trace(choices))
             if ir:
                 shown = browse.variants_shown(subject, folder, soc, choices)
                 sections += [report.ir_section(traced, socs) for socs, traced in shown]
