@@ -117,9 +117,22 @@ def test_an_object_that_turns_amx_on_itself(write, tmp_path):
     assert (code.trace.opcodes.tolist(), code.call.needs_amx_on) == ([17, 0, 17], False)
 
 
+def test_a_symbol_is_found_behind_the_underscore_of_macos(write):
+    path = write("k.S", ASSEMBLY.replace("whole", "_whole"))
+    assert load_code(path, Generation.M1, "whole", ["a:64"]).call.symbol == "_whole"
+
+
 def test_c_with_one_function(write):
     source = f'void f(int n) {{ while (n--) __asm__ volatile(".inst {Opcode.MAC16.word(31)}"); }}\n'
     assert analyze(load_code(write("k.c", source), Generation.M3, None, ["7"]), M3).cycles == 28
+
+
+def test_a_count_that_is_left_out_is_not_taken_for_zero(write):
+    mac16 = f'__asm__ volatile(".inst {Opcode.MAC16.word(31)}");'
+    with pytest.raises(InputError, match=r"k\.c: what f does depends on more arguments than the 1 given"):
+        load_code(
+            write("k.c", f"void f(int *a, int n) {{ {mac16} while (n--) {mac16} }}"), Generation.M3, None, ["a:4"]
+        )
 
 
 @pytest.mark.parametrize(
@@ -128,7 +141,7 @@ def test_c_with_one_function(write):
         ("spins", [], "no return after"),
         ("raw", ["a:64", "100"], r"k\.S:9: .* reads 64 bytes at offset 128 of a"),
         ("whole", [], r"k\.S:5: .*--arg"),
-        ("rwa", [], "unknown symbol 'rwa'"),
+        ("rwa", [], r"k\.S: no function named 'rwa' is exported"),
         (None, [], "--symbol: raw, spins, whole$"),
         ("raw", ["a=64"], "NAME:BYTES"),
     ],

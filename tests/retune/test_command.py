@@ -188,3 +188,9 @@ def test_no_command_asks_for_the_clean_source_of_a_retuned_kernel(amxgen, tmp_pa
         run = amxgen(*command.split())
         assert (run.returncode, "copy has no clean source: `retune` checked it" in run.stderr) == (2, True)
     assert "Effort quick.\n" in amxgen("show", "copy", "--variants").stdout
+
+
+def test_a_count_that_is_left_out_is_not_taken_for_zero(tmp_path):
+    path = function(tmp_path, LDX, "cbz x2, 1f", "add x1, x1, #64", LDX, "1:", STX)
+    with pytest.raises(InputError, match="more arguments than the 2 given"):
+        quick(path, BUFFERS, tmp_path / "out")

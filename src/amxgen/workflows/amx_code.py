@@ -18,6 +18,7 @@ from amxgen.workflows.text_trace import read_trace
 
 DISTINCT_LIMIT = 100_000
 _SOURCE_SUFFIXES = (".s", ".c", ".o")
+_ARGUMENT_REGISTERS, _STRAY_ARGUMENT = 8, 0x12345
 _LINKED_IN = {"memcmp", "memcpy", "memmove", "memset"}
 
 
@@ -116,8 +117,7 @@ def is_machine_code(path: Path) -> bool:
 
 
 def _run(path: Path, generation: Generation, symbol: str | None, arguments: tuple[Buffer | int, ...]) -> AmxCode:
-    image = build_image([path], keep=[symbol] if symbol else [])
-    symbol = entry_point(path, image, symbol)
+    image, symbol = build_function(path, symbol)
     faults = []
     # Whether the function turns AMX on itself shows only by running it.
     for needs_amx_on in False, True:
@@ -131,9 +131,24 @@ def _run(path: Path, generation: Generation, symbol: str | None, arguments: tupl
             if cpu.amx.on or isinstance(fault, LimitExceeded):
                 break
         else:
+            if _needs_more_arguments(call, run, generation):
+                raise InputError(
+                    f"{path}: what {symbol} does depends on more arguments than the {len(arguments)} given; "
+                    "give each with --arg"
+                )
             return _code_of(run, call)
     hint = "" if arguments or isinstance(faults[-1], LimitExceeded) else "; give the function's arguments with --arg"
     raise InputError(f"{faults[-1]}{hint}")
+
+
+def _needs_more_arguments(call: Call, run: Run, generation: Generation) -> bool:
+    """A count that is left out reads as 0, and the run would pass for that of the real call."""
+    cpu, values = call.prepare(generation)
+    values += [_STRAY_ARGUMENT] * (_ARGUMENT_REGISTERS - len(values))
+    try:
+        return cpu.call(call.symbol, *values, record=True, instruction_limit=2 * run.instructions).trace != run.trace
+    except CodeFault:
+        return True
 
 
 def _code_of(run: Run, call: Call) -> AmxCode:
@@ -144,11 +159,17 @@ def _word_at(cpu: Cpu, pc: int) -> int:
     return int.from_bytes(cpu.memory[pc - cpu.base :][:4].tobytes(), "little")
 
 
-def entry_point(path: Path, image: Image, symbol: str | None) -> str:
+def build_function(path: Path, symbol: str | None) -> tuple[Image, str]:
+    """The file's code, and the function's name in it."""
     if symbol is None:
+        image = build_image([path])
         own: list[str] = sorted(image.exported - _LINKED_IN)
         if len(own) != 1:
             raise InputError(f"{path}: name the function with --symbol: {', '.join(own) or 'none is exported'}")
-        return own[0]
-    # Assembly written for macOS puts an underscore before each name.
-    return f"_{symbol}" if symbol not in image.symbols and f"_{symbol}" in image.symbols else symbol
+        return image, own[0]
+    spellings = symbol, f"_{symbol}"  # assembly written for macOS puts an underscore before each name
+    image = build_image([path], keep=spellings)
+    for spelling in spellings:
+        if spelling in image.symbols:
+            return image, spelling
+    raise InputError(f"{path}: no function named {symbol!r} is exported")

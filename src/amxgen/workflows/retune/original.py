@@ -15,7 +15,6 @@ from amxgen.codegen.program import CONSTANTS, SCRATCH
 from amxgen.errors import InputError
 from amxgen.ir.storage import BUFFER_ALIGNMENT, SCRATCH_LIMIT, SLACK_BYTES, VECTOR_BYTES, Buffer, Source
 from amxgen.isa import FORMS, Generation, Kind, Opcode, Trace, decode
-from amxgen.machine import build_image
 from amxgen.workflows import amx_code
 from amxgen.workflows.retune.core import RefusedError, watch
 from amxgen.workflows.retune.description import Described, check_placed
@@ -83,8 +82,7 @@ def _call(path: Path, generation: Generation, symbol: str | None, given: Sequenc
         code = amx_code.load_code(path, generation, symbol, options)
     except InputError:
         # Code that follows its data may well have gone astray on zeros, and then that is the cause to give.
-        image = build_image([path], keep=[symbol] if symbol else [])
-        entry = amx_code.entry_point(path, image, symbol)
+        image, entry = amx_code.build_function(path, symbol)
         for on in False, True:
             try:
                 watch(amx_code.Call(image, entry, arguments, on), generation, _FIRST_STEPS)
