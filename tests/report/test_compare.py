@@ -132,6 +132,10 @@ def test_results_of_several_machines_stand_beside_the_model(amxgen, project, res
         printed = amxgen("compare", *arguments, "--results", first, "--results", second).stdout
         assert printed.count("12,345") == 2
         assert "Apple M3 Pro" in printed
+    header, row = printed.splitlines()[2:4]
+    assert " ".join(header.split()) == "kernel M1 modelled gap measured [1] M3 modelled gap measured [2]"
+    assert "Apple" not in row
+    assert "Measured [2]: by the harness on Apple M3 Pro." in printed
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from itertools import groupby
 
 from amxgen.report.compare import Table
 from amxgen.report.differences import cycles_text, name
@@ -17,25 +16,31 @@ def measured_cell(standing: Standing) -> str:
     return "; ".join(f"{cycles_text(run.cycles)} on {run.machine}" for run in standing.measured) or "-"
 
 
+def _machines(standings: Sequence[Standing]) -> dict[str, str]:
+    """Each with the heading of its column, which its own name would make too wide."""
+    machines = dict.fromkeys(run.machine for one in standings for run in one.measured)
+    return {machine: f"measured [{number}]" for number, machine in enumerate(machines, 1)}
+
+
 def standings_table(standings: Sequence[Standing]) -> Table:
-    """A row for each kernel, with a group of columns for each SoC."""
-    socs = list(dict.fromkeys(one.soc for one in standings))
-    measured = any(one.measured for one in standings)
-    columns = ["published", "modelled", "gap", "speed-up", *["measured"] * measured]
-
-    def cells(one: Standing | None) -> list[str]:
-        if not one:
-            return ["-"] * len(columns)
-        published = cycles_text(one.published.cycles if one.published else None)
-        figures = [cycles_text(one.cycles), f"{one.record.figures.gap:.1%}", ratio_text(one.speedup)]
-        return [published, *figures, *[measured_cell(one)] * measured]
-
-    rows = []
-    for kernel, own in groupby(standings, key=lambda one: one.kernel):
-        by_soc = {one.soc: one for one in own}
-        rows.append([kernel, *(cell for soc in socs for cell in cells(by_soc.get(soc)))])
-    labels = [one if one in ("gap", "speed-up") else f"{name(soc)} {one}" for soc in socs for one in columns]
-    return Table("Cycles per call", ["kernel", *labels], rows, "<" + ">" * len(labels))
+    """A row for each kernel, with a group of columns for each SoC. A column with no figure is left out."""
+    machines = _machines(standings)
+    columns: dict[str, dict[str, dict[str, str]]] = {}  # by SoC, heading and kernel
+    for one in standings:
+        cells = {
+            f"{name(one.soc)} published": cycles_text(one.published.cycles if one.published else None),
+            f"{name(one.soc)} modelled": cycles_text(one.cycles),
+            "gap": f"{one.record.figures.gap:.1%}",
+            "speed-up": ratio_text(one.speedup),
+        }
+        for machine, heading in machines.items():
+            cells[heading] = "; ".join(cycles_text(run.cycles) for run in one.measured if run.machine == machine) or "-"
+        for heading, cell in cells.items():
+            columns.setdefault(one.soc, {}).setdefault(heading, {})[one.kernel] = cell
+    shown = [column for group in columns.values() for column in group.items() if {*column[1].values()} != {"-"}]
+    kernels = dict.fromkeys(one.kernel for one in standings)
+    rows = [[kernel, *(column.get(kernel, "-") for _, column in shown)] for kernel in kernels]
+    return Table("Cycles per call", ["kernel", *(heading for heading, _ in shown)], rows, "<" + ">" * len(shown))
 
 
 def legend(standings: Sequence[Standing]) -> list[str]:
@@ -45,6 +50,8 @@ def legend(standings: Sequence[Standing]) -> list[str]:
         *(f"Published: what {who} measured for their own hand-written code." for who in authors),
         "Modelled: the generated code under the timing model. Gap: how far that is above its lower bound.",
         "Speed-up: over the published algorithm under the same model, so it is modelled too.",
+        *(f"{heading.capitalize()}: by the harness on {machine}." for machine, heading in _machines(standings).items()),
+        *["NAME_paper: the published algorithm, scheduled by amxgen."] * any(one.is_baseline for one in standings),
         *(f"Some figures for {soc} come from another model than this one; generate them again." for soc in stale),
     ]
 
