@@ -1,10 +1,14 @@
 """The page of `amxgen compare`, in headless Chromium."""
 
+from xml.etree import ElementTree
+
 import pytest
 from browser import CHROMIUM, browser
 
 from amxgen import api
+from amxgen.codegen.record import read_record
 from amxgen.report.page import as_html
+from amxgen.report.page.chart import chart
 from amxgen.workflows.catalogue import SHIPPED
 from amxgen.workflows.compare import compare_all, options_for
 from amxgen.workflows.standings import standings
@@ -160,10 +164,46 @@ def test_the_catalogue_opens_on_a_chart_and_leads_to_each_kernel(tab, tmp_path):
     assert all(len(as_html([one]).encode()) < 3e6 for one in comparisons)
     (tmp_path / "all.html").write_text(as_html(comparisons, standings(subjects, options.models, SHIPPED, options.runs)))
     tab.open(tmp_path / "all.html")
-    chart = tab.evaluate("document.querySelector('svg').textContent")
-    assert all(words in chart for words in ("2,370", "334,000", "modelled", "measured by"))
-    click_on(tab, "td a", "frodo_as_1344")
-    tab.settle()
-    assert tab.evaluate("document.querySelector('h1').textContent") == "frodo_as_1344"
-    assert tab.evaluate("document.querySelectorAll('.source [data-line]').length") > 0
+    text = tab.evaluate("document.querySelector('svg').textContent")
+    assert all(words in text for words in ("2,370", "334,000", "modelled", "measured by"))
+    for link, kernel in ("td a", "frodo_as_1344"), ("svg a", "saber_matvec_2"):
+        click_on(tab, link, kernel)
+        tab.settle()
+        assert tab.evaluate("document.querySelector('h1').textContent") == kernel
+        assert tab.evaluate("document.querySelectorAll('.source [data-line]').length") > 0
+        click_on(tab, "nav a")
+        tab.settle()
     assert tab.errors == []
+
+
+def test_the_chart_keeps_the_models_error_apart_from_the_speed_up():
+    options = options_for(SHIPPED, "m1", (), ())
+    [one] = standings(find_subjects(["frodo_sa4_640"], SHIPPED), options.models, SHIPPED, options.runs)
+    drawn = ElementTree.fromstring(chart([one]))
+    track, tick = (drawn.findall(f"*[@class='{name}']")[-1] for name in ("track", "tick"))
+    share = (float(tick.get("x")) - float(track.get("x"))) / float(track.get("width"))
+    assert share == pytest.approx(one.paper_cycles / one.published.cycles, abs=0.01)
+
+
+def test_the_overview_says_what_it_leaves_out_and_its_header_stays_in_view(tab, amxgen, project, results_file):
+    results = results_file(read_record(project / "generated/m1/gram.schedule.json"), emulated=True)
+    assert amxgen("compare", "--html", "all.html", "--results", results).returncode == 0
+    tab.open(project / "all.html")
+    assert "these results are emulated" in tab.evaluate("main.textContent")
+    assert tab.evaluate("""{
+        const body = document.querySelector('tbody');
+        for (let n = 0; n < 100; n++) body.append(body.rows[0].cloneNode(true));
+        body.lastChild.scrollIntoView(false);
+        document.querySelector('th').getBoundingClientRect().top >= 0 }""")
+
+
+def test_source_scrolls_beneath_the_name_of_its_file(shown):
+    assert (
+        shown.evaluate("""{
+        const pane = explorer.panes[0];
+        Object.assign(pane.style, {height: '100px'});
+        pane.scrollTop = 60;
+        const box = pane.querySelector('.file').getBoundingClientRect();
+        document.elementFromPoint(box.x + 20, box.y + 10).className }""")
+        == "file"
+    )

@@ -51,12 +51,12 @@ def register(app: typer.Typer) -> None:
         table = [] if kernels else standings(subjects, asked.models, asked.directory, asked.runs)
         if not kernels:
             subjects = list(dict.fromkeys(one.subject for one in table))
+        notes = list(dict.fromkeys(note for one in table for note in asked.runs.notes(one.record)))
         comparisons = compare_all(subjects, asked, jobs) if kernels or html else []
         if html:
-            write_whole({html: as_html(comparisons, table)})
+            write_whole({html: as_html(comparisons, table, notes)})
             print(f"wrote {html}", file=sys.stderr)
         if kernels:
             print(details.as_json(comparisons) if json else details.as_text(comparisons))
         else:
-            notes = list(dict.fromkeys(note for one in table for note in asked.runs.notes(one.record)))
             print(overview.as_json(table, notes) if json else overview.as_text(table, notes))

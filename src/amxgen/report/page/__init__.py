@@ -15,8 +15,8 @@ from amxgen.workflows.standings import Standing
 _FOLDER = Path(__file__).parent
 
 
-def as_html(comparisons: Sequence[Comparison], table: Sequence[Standing] = ()) -> str:
-    """With standings, the page opens on them, and each kernel is a link away."""
+def as_html(comparisons: Sequence[Comparison], table: Sequence[Standing] = (), notes: Sequence[str] = ()) -> str:
+    """With standings, the page opens on them and their notes, and each kernel is a link away."""
     sources = {path: text for one in comparisons for path, text in one.sources.items()}
     numbers = {path: number for number, path in enumerate(sources)}
     return (
@@ -26,7 +26,8 @@ def as_html(comparisons: Sequence[Comparison], table: Sequence[Standing] = ()) -
             comparisons=[(one, explorer_data(one, numbers)) for one in comparisons],
             sources=source_data(sources),
             table=table,
-            chart=chart([one for one in table if not one.is_baseline]),
+            notes=notes,
+            chart=chart([one for one in table if not one.is_baseline], links=True),
             style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
             scripts=[(_FOLDER / name).read_text(encoding="utf-8") for name in ("timeline.js", "panes.js", "page.js")],
         )

@@ -6,7 +6,7 @@ from html import escape
 from amxgen.report.differences import cycles_text, name
 from amxgen.workflows.standings import Standing
 
-_LABELS, _PANEL, _FIGURES, _TOP, _ROW, _GROUP_GAP = 150, 380, 134, 104, 19, 8
+_LABELS, _PANEL, _FIGURES, _TOP, _ROW, _GROUP_GAP = 150, 380, 134, 112, 19, 8
 _LONGEST = 1.15  # of the published cycles; a longer bar is cut
 _STYLE = """
 .chart { --paper: #fff; --ink: #1c2430; --soft: #5d6878; --track: #dde2e9; --soc0: #2563c9; --soc1: #c95f12;
@@ -14,11 +14,12 @@ _STYLE = """
 @media (prefers-color-scheme: dark) {
   .chart { --paper: #171c24; --ink: #e3e8ef; --soft: #98a3b3; --track: #38414f; --soc0: #6ea8fe; --soc1: #f5a35c } }
 .chart text { fill: var(--ink) } .chart .soft { fill: var(--soft) } .chart .strong { font-weight: 600 }
+.chart a text { fill: var(--soc0) }
 .chart .track { fill: var(--track) } .chart .mark { stroke: var(--ink); fill: none }
 """
 
 
-def chart(standings: Sequence[Standing]) -> str | None:
+def chart(standings: Sequence[Standing], *, links: bool = False) -> str | None:
     """None if no kernel has a published figure. Each bar is scaled to its own published cycles."""
     shown = [one for one in standings if one.published]
     if not shown:
@@ -31,14 +32,16 @@ def chart(standings: Sequence[Standing]) -> str | None:
         rows[kernel], bottom = bottom, bottom + _ROW
     width, height = _LABELS + _PANEL * max(2, len(socs)), bottom + 10
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" viewBox="0 0 {width} {height}">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" viewBox="0 0 {width} {height}">',
         "<title>Modelled cycles of the generated kernels against the published measurements</title>",
         f"<style>{_STYLE}</style>",
         f'<rect width="{width}" height="{height}" rx="10" fill="var(--paper)"/>',
         _text(18, 28, "Cycles per call: shorter is faster", 'class="strong" font-size="15"'),
         *_legend(shown),
-        *(_text(18, top + 11, kernel) for kernel, top in rows.items()),
     ]
+    for kernel, top in rows.items():
+        label = _text(18, top + 11, kernel)
+        parts.append(f'<a href="#{escape(kernel)}">{label}</a>' if links else label)
     for number, soc in enumerate(socs):
         left, colour = _LABELS + _PANEL * number, f"var(--soc{number % 2})"
         parts.append(_text(left, _TOP - 12, name(soc), f'class="strong" font-size="14" style="fill:{colour}"'))
@@ -59,8 +62,9 @@ def _legend(shown: Sequence[Standing]) -> Iterator[str]:
     yield _whisker(214, 232, 48) + _text(238, 52, "over the model's parameter ranges")
     yield '<rect x="466" y="43" width="18" height="10" class="track"/>'
     yield _text(490, 52, f"hand-written code, measured by {authors}")
+    yield _tick(27, 68) + _text(42, 72, "the published algorithm, modelled: the speed-up is from here")
     if any(map(_measured_there, shown)):
-        yield _diamond(27, 66) + _text(42, 70, "generated code, measured by the harness")
+        yield _diamond(475, 68) + _text(490, 72, "generated code, measured by the harness")
 
 
 def _bar(standing: Standing, left: int, top: int, colour: str) -> Iterator[str]:
@@ -74,6 +78,8 @@ def _bar(standing: Standing, left: int, top: int, colour: str) -> Iterator[str]:
     yield f'<rect x="{left}" y="{top + 2}" width="{length(standing.cycles):.1f}" height="10" fill="{colour}"/>'
     low, high = standing.record.figures.spread
     yield _whisker(left + length(low), left + length(high), top + 7, cut=high > _LONGEST * published)
+    if standing.paper_cycles:  # or the model's own error would read as a speed-up
+        yield _tick(left + length(standing.paper_cycles), top + 7)
     yield from (_diamond(left + length(cycles), top + 7) for cycles in _measured_there(standing))
     yield from _figures(left, top + 11, cycles_text(standing.cycles), f"{published:,}", "strong")
 
@@ -89,6 +95,10 @@ def _figures(left: int, y: int, modelled: str, published: str, emphasis: str) ->
 def _whisker(start: float, stop: float, y: int, *, cut: bool = False) -> str:
     end = "m-4-3l4 3l-4 3" if cut else "m0-3v6"
     return f'<path d="M{start:.1f} {y - 3}v6m0-3H{stop:.1f}{end}" class="mark"/>'
+
+
+def _tick(x: float, y: int) -> str:
+    return f'<rect x="{x - 1.5:.1f}" y="{y - 8}" width="3" height="16" fill="var(--ink)" class="tick"/>'
 
 
 def _diamond(x: float, y: int) -> str:
