@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import ziglang
 
@@ -39,7 +40,7 @@ def test_a_static_library_with_one_header_and_an_example(tmp_path):
     assert [name for name in symbols if not name.lstrip("_").startswith(("amxkem_", "amx_")) and name[-1] != ":"] == []
 
 
-def test_for_a_mac_the_kernels_of_both_socs_are_built_in(tmp_path):
+def test_for_a_mac_the_kernels_of_both_socs_and_the_crypto_instructions_are_built_in(tmp_path):
     zig, zig_cache = Path(ziglang.__file__).with_name("zig"), cache_directory("zig")
     for tool, arguments in {"cc": MACOS, "ar": (), "ranlib": ()}.items():
         caches = f"ZIG_GLOBAL_CACHE_DIR={zig_cache}", f"ZIG_LOCAL_CACHE_DIR={tmp_path / 'cache'}"
@@ -51,8 +52,11 @@ def test_for_a_mac_the_kernels_of_both_socs_are_built_in(tmp_path):
     options = "-DCMAKE_SYSTEM_NAME=Darwin", "-DCMAKE_C_FLAGS_RELEASE=-g0", "-DCMAKE_ASM_FLAGS_RELEASE=-g0"
     build(tmp_path / "build", *options, *(f"-DCMAKE_{k}={tmp_path / v}" for k, v in tools.items()))
 
-    program = (tmp_path / "build/amxkem_example").read_bytes()
+    program = (tmp_path / "build/amxkem_kat").read_bytes()
     assert program.startswith(bytes.fromhex("cffaedfe0c000001"))  # Mach-O, arm64
     assert all(
         f"_amx_{name}_{soc}\0".encode() in program for name in kem_library.kernel_names() for soc in ("m1", "m3")
     )
+    words = np.frombuffer(program, "<u4", len(program) // 4)
+    aese, eor3 = words & 0xFFFFFC00 == 0x4E284800, words & 0xFFE08000 == 0xCE000000
+    assert aese.sum() >= 16 and eor3.sum() >= 10  # an unrolled round of each
