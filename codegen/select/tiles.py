@@ -6,7 +6,7 @@ from functools import cached_property
 
 from amxgen.codegen.program import X, Y
 from amxgen.codegen.select.steps import Home, Rows, Step, ZUse
-from amxgen.codegen.select.values import Extract, Values
+from amxgen.codegen.select.values import REQUANTISE_CODE, Extract, Values
 from amxgen.codegen.select.views import Fields, View, fits_short_enable, long_enable, short_enable, view
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
@@ -15,7 +15,6 @@ from amxgen.isa import COPY_LANE_TYPE, FORMS, NARROW_LANE_TYPE, Z_ROWS, Operatio
 from amxgen.isa.extracts import Shape
 
 _MATINT_WIDTHS = {(2, 4): 3, (1, 4): 10, (1, 2): 0}  # by the widths of the factors and of the sums
-_REQUANTISE_WIDTHS = {2: 0, 4: 4}
 _UNDO_INTERLEAVE = {(32, 2): (4, 4), (64, 2): (4, 8), (64, 4): (4, 4)}  # by lanes and ways: shuffles come full circle
 
 
@@ -61,14 +60,14 @@ class Placed:
             for z in self._banks(2, read=False):
                 yield Step(FORMS["mac16"], at, {"drop_x": 1, "drop_y": 1, "drop_z": 1}, z=z)
         else:
-            fields = {"widths": _REQUANTISE_WIDTHS[4], "enable": Pattern.ZERO_RESULT}
+            fields = {"widths": REQUANTISE_CODE[4], "enable": Pattern.ZERO_RESULT}
             yield Step(FORMS["matint_requantise"], at, fields, z=next(self._banks(4, read=False)))
 
     def shift(self, op: ops.ShiftTile) -> Iterator[Step]:
         dtype = self.tile.dtype
         fields = {"shift": op.amount, "round": op.round, "signed_in": dtype.signed}
         for z in self._banks(dtype.width, read=True):
-            yield Step(FORMS["matint_requantise"], op.at, fields | {"widths": _REQUANTISE_WIDTHS[dtype.width]}, z=z)
+            yield Step(FORMS["matint_requantise"], op.at, fields | {"widths": REQUANTISE_CODE[dtype.width]}, z=z)
 
     def column(self, op: ops.Column) -> Extract:
         z = ZUse.whole(self.owner, op.column * self.stride, self.rows, read=True)

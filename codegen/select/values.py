@@ -19,6 +19,7 @@ from amxgen.isa import COPY_LANE_TYPE, FORMS, LOOKUP_MODE, NARROW_LANE_TYPE, SEA
 from amxgen.isa.extracts import Shape
 
 FILE_NAMES = {X: "x", Y: "y"}
+REQUANTISE_CODE = {2: 0, 4: 4}  # the `widths` field, by the width of the lanes
 
 
 class Extract(NamedTuple):
@@ -119,7 +120,7 @@ class Values:
             return (value, X) not in self._registers and (value, Y) not in self._registers
         if isinstance(value, ops.Window):
             return value not in self._homes
-        return isinstance(value, ops.Sum | ops.Unary) and value not in self._homes and value.dtype.width == 2
+        return isinstance(value, ops.Sum | ops.Unary) and value not in self._homes and value.dtype.width > 1
 
     def files_holding(self, value: ops.Vector) -> set[int]:
         """Where some of the value is or will be anyway, so that using it there saves a load or an extract."""
@@ -203,6 +204,7 @@ class Values:
         elif isinstance(value, ops.Shift):
             home = self.to_z(value.source, target)
             fields = {"shift": value.amount, "round": value.round, "signed_in": value.source.dtype.signed}
+            fields["widths"] = REQUANTISE_CODE[value.dtype.width]
             self.emit(Step(FORMS["vecint_requantise"], value.at, fields, z=home.use("z", read=True, written=True)))
         else:
             terms = value.terms if isinstance(value, ops.Sum) else (ops.Term(False, value),)

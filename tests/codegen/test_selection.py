@@ -64,6 +64,17 @@ def test_widening_products_go_through_the_whole_pipeline(sums, factors):
     assert self_tested(widen().trace(), Plan(fuse=True, pipeline=True), M3).figures.work == 8 + 4 * 24 + 64
 
 
+@pytest.mark.parametrize("dtype", [i32, u32], ids=str)
+def test_32_bit_lanes_are_rounded_whole(dtype):
+    @kernel
+    def scale(k):
+        out, a = k.output("out", 16, dtype=dtype), k.input("a", 16, dtype=dtype)
+        k.spec(lambda a: (a + 2**18) >> 19)
+        out[:] = a.rounded(19)
+
+    assert self_tested(scale().trace(), Plan(), M1).figures.work == 3
+
+
 def many_tiles(count):
     @kernel
     def crowd(k):
