@@ -2,6 +2,7 @@
 
 import textwrap
 
+import numpy as np
 import pytest
 
 from amxgen.errors import InputError
@@ -47,6 +48,14 @@ MISTAKES = {
     "break": ("for i in k.loop(4):  # here\n    out[i] = a[i]\n    break", "left early"),
     "store to an input": ("a[0] = a[1]  # here", "is an input"),
     "name for C": ("k.input('int', 32)  # here", "cannot name"),
+    "name for C++": ("k.input('compl', 32)  # here", "cannot name"),
+    "32-bit sum": ("a[0].reinterpret(i32) + 1  # here", "For a bias, set the tile's rows"),
+    "32-bit product": ("t, v = k.tile(i32), a[0].reinterpret(i32)\nt += outer(v, v)  # here", "8- or 16-bit lanes"),
+    "bitwise": ("out[0] = a[0] & 7  # here", "no division or bitwise logic"),
+    "number stored": ("out[0] = 0  # here", "k.constant"),
+    "float ways": ("out[0] = a[0].interleave(4 / 2)  # here", "must be an integer"),
+    "float bits": ("out[0] = lookup(a[0], a[1], bits=8 / 2)  # here", "must be an integer"),
+    "exit": ("raise SystemExit  # here", "SystemExit"),
     "scratch limit": ("k.scratch(1 << 18)  # here", "limit is 262,144"),
     "endless": ("for i in k.loop(1 << 20):\n    for j in k.loop(1 << 20):\n        a.at(0)  # here", "more than"),
     "python error": ("out[0] = missing  # here", "NameError"),
@@ -74,6 +83,12 @@ def test_an_output_that_is_never_written_is_named(tmp_path):
     path, _ = write(tmp_path, "for i in k.loop(3):\n    out[i] = a[i]")
     with pytest.raises(InputError, match=r"mine.py:5: .*out\[3\]\[0\] is never written"):
         check_definedness(find_kernel(str(path)).trace())
+
+
+def test_a_specification_that_exits_is_a_mistake(tmp_path):
+    path, line = write(tmp_path, "out[0] = a[0]\nk.spec(lambda a: __import__('sys').exit())  # here")
+    with pytest.raises(InputError, match=f"mine.py:{line}: the specification raised SystemExit"):
+        find_kernel(str(path)).trace().expected({"a": np.zeros((4, 32))})
 
 
 def test_a_kernel_that_stores_nothing_is_refused(tmp_path):

@@ -23,7 +23,9 @@ RESERVED_IN_C = re.compile(
     "else|enum|explicit|export|extern|false|float|for|friend|goto|if|inline|int|linux|long|mutable|namespace|new|not|"
     "nullptr|operator|or|private|protected|public|register|restrict|return|scratch|short|signed|sizeof|static|struct|"
     "switch|template|this|throw|true|try|typedef|typename|typeof|union|unix|unsigned|using|virtual|void|volatile|"
-    r"while|xor|NULL|u?int\w+_t|[A-Z0-9_]+_M(AX|IN)|amx\w+|AMX\w*"
+    "and_eq|bitand|bitor|char(8|16|32)_t|co_(await|return|yield)|compl|concept|const(eval|init)|decltype|noexcept|"
+    "(const|dynamic|reinterpret|static)_cast|(not|or|xor)_eq|requires|static_assert|thread_local|typeid|typeof_unqual|"
+    r"wchar_t|while|xor|NULL|u?int\w+_t|[A-Z0-9_]+_M(AX|IN)|amx\w+|AMX\w*"
 )
 _Option = TypeVar("_Option", bound=Choice)
 

@@ -92,7 +92,7 @@ class Definition:
                 self.function(k, **self.sizes)
             except (AmxgenError, InapplicableError):
                 raise
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise authors_error(error, self.at) from None
             recorded.expect_innermost(None)
         if all(buffer.role == "input" for buffer in k._arguments):

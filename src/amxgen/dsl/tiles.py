@@ -39,7 +39,9 @@ class Tile:
         if not isinstance(product, OuterProduct):
             raise mistake("a tile sums outer(...) products; to add a vector to one row, write tile[r] += vector")
         factors = (product.down.dtype, product.across.dtype)
-        if any(factor.width != tile.width for factor in factors) or tile.width == 4 or tile.dtype.width == 1:
+        if any(factor.width == 4 for factor in factors):
+            raise mistake("the factors of an outer product have 8- or 16-bit lanes, not 32-bit ones")
+        if any(factor.width != tile.width for factor in factors) or tile.dtype.width == 1:
             raise mistake(
                 f"a tile of {tile.dtype} made for {8 * tile.width}-bit factors cannot sum products of "
                 f"{factors[0]} and {factors[1]}; see k.tile(dtype, factors=...)"

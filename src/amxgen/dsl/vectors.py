@@ -30,7 +30,10 @@ class Vector:
 
     def _sum(self, *terms: ops.Term) -> "Vector":
         if self.dtype.width == 4:
-            raise mistake("AMX has no arithmetic on 32-bit vectors; sum in a widening tile instead")
+            raise mistake(
+                "32-bit vectors have no arithmetic: only outer products add to them, in a widening tile. "
+                "For a bias, set the tile's rows to it first, as in t[r] = bias.vectors()"
+            )
         return emit(ops.Sum(here(), self.dtype, terms))
 
     def _peer(self, other: Operand) -> ops.Vector:
@@ -92,8 +95,9 @@ class Vector:
 
     def interleave(self, ways: int) -> "Vector":
         """Cuts the vector into 2, 4 or 8 equal slices, and takes one lane from each in turn."""
+        ways = integer(ways, "the number of ways", 2, 8)
         if ways not in (2, 4, 8):
-            raise mistake(f"a vector interleaves 2, 4 or 8 ways, not {ways!r}")
+            raise mistake(f"a vector interleaves 2, 4 or 8 ways, not {ways}")
         return emit(ops.Interleave(here(), self.dtype, self._narrow_lanes("interleaved"), ways))
 
     def reinterpret(self, dtype: ElementType) -> "Vector":
@@ -108,7 +112,11 @@ class Vector:
     def _no_value(self, other: object = None) -> NoReturn:
         raise mistake("Python cannot test, compare or index with data: a kernel does the same work for every input")
 
+    def _no_operator(self, other: object = None) -> NoReturn:
+        raise mistake("AMX has no division or bitwise logic: vectors take +, -, *, shifts, lane masks and lookups")
+
     __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _no_value
+    __truediv__ = __floordiv__ = __mod__ = __and__ = __or__ = __xor__ = __invert__ = _no_operator
 
 
 class Value(Vector):
@@ -127,7 +135,8 @@ def emit(op: ops.Vector) -> Vector:
 def read(value: object, width: int | None = None) -> ops.Vector:
     """The value as it is now, checked to be a vector with lanes of `width` bytes."""
     if not isinstance(value, Vector):
-        raise mistake(f"expected a vector, not {type(value).__name__}")
+        advice = "; k.constant makes one of numbers" if isinstance(value, Integral | np.ndarray) else ""
+        raise mistake(f"expected a vector, not {type(value).__name__}{advice}")
     if width not in (None, value.dtype.width):
         raise mistake(f"expected a vector of {8 * (width or 0)}-bit lanes, not of {value.dtype}")
     return value._read()
@@ -172,6 +181,7 @@ def lookup(table: Vector, positions: Vector, *, bits: int | None = None) -> Vect
     """The table's entry at each of the packed positions, as `search` packs them or `bits` wide."""
     entries = read(table)
     allowed = _LOOKUP_BITS[entries.dtype.width]
-    if bits is not None and bits not in allowed:
+    bits = allowed[0] if bits is None else integer(bits, "bits", 1, 8)
+    if bits not in allowed:
         raise mistake(f"positions in a table of {entries.dtype} have {' or '.join(map(str, allowed))} bits, not {bits}")
-    return emit(ops.Lookup(here(), entries.dtype, read(positions), entries, bits or allowed[0]))
+    return emit(ops.Lookup(here(), entries.dtype, read(positions), entries, bits))

@@ -49,7 +49,7 @@ class Kernel:
         try:
             results = self.specification.function(*(inputs[buffer.name].astype(np.int64) for buffer in self.inputs))
             arrays = [np.asarray(result) for result in (results if isinstance(results, tuple) else (results,))]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{where}: the specification raised {type(error).__name__}: {error}") from None
         if len(arrays) != len(self.outputs):
             raise InputError(f"{where}: the specification gives {len(arrays)} results for {len(self.outputs)} outputs")
