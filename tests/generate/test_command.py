@@ -182,3 +182,19 @@ def test_check_fails_on_what_is_stale_or_edited_and_its_command_mends_it(amxgen,
     assert command == "generate mine.py:mine --soc m1 --effort quick"
     assert amxgen(*command.split(), "--jobs", 1).returncode == 0
     assert amxgen("generate", "--check", "mine.py", "--soc", "m1").returncode == 0
+
+
+def test_check_tells_a_mistake_in_the_source_from_a_stale_file(amxgen, tmp_path):
+    assert amxgen("new", "mine").returncode == 0
+    path = tmp_path / "mine.py"
+    assert amxgen("generate", path, "--soc", "m1", "--effort", "quick").returncode == 0
+    path.write_text(path.read_text().replace("k.tile(", "k.tyle("))
+    result = amxgen("generate", path, "--soc", "m1", "--check")
+    assert (result.returncode, "tyle" in result.stderr) == (2, True)
+
+
+def test_a_worker_that_is_ended_while_it_traces_does_not_blame_the_kernel(amxgen, tmp_path):
+    ended = "import os\nfrom amxgen.dsl import kernel\n@kernel(n=(1, 2))\ndef f(k, n):\n    os.kill(os.getpid(), 15)\n"
+    (tmp_path / "ended.py").write_text(ended)
+    result = amxgen("generate", "ended.py", "--jobs", "2")
+    assert (result.returncode, "a worker process died" in result.stderr) == (3, True)

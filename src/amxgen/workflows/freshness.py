@@ -79,6 +79,8 @@ def _check_kernel(task: _Task) -> list[Finding]:
             record = output.record()
             problem = _problem(output, record, current_digest(record), model)
         except InputError as error:
+            if definition:
+                definition.trace()  # a mistake in the source is bad input, which no `generate` mends
             problem = str(error)
         retuned = record and RETUNED in record.search.fixed  # its original is read only by `retune`
         missing = [what for what, known in (("FILE.py", definition or retuned), ("--model", model)) if not known]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from threading import Event
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -19,6 +20,8 @@ from amxgen.errors import ToolError
 
 _COLLECT_EVERY = 200_000  # allocations; at the default, much of the time goes on looking for cycles
 
+_ending = Event()
+
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
@@ -27,14 +30,20 @@ def _start_worker() -> None:
     """The parent takes Ctrl-C, and ends each worker in a way that lets it end its own children."""
     gc.set_threshold(_COLLECT_EVERY)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    signal.signal(signal.SIGTERM, _end_worker)
+
+
+def _end_worker(*_: object) -> None:
+    _ending.set()
+    sys.exit(1)
 
 
 def _run(function: Callable[[_Task], _Result], task: _Task) -> _Result:
     try:
         return function(task)
-    except SystemExit:  # the pool would report it and take the next task
-        os._exit(1)
+    finally:
+        if _ending.is_set():  # the pool would report the exit, or whatever it became, and take the next task
+            os._exit(1)
 
 
 class Workers:
