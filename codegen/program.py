@@ -40,9 +40,10 @@ class Slot(NamedTuple):
     """An operand field that names registers which a scheduler may change."""
 
     unit: int  # what one register further on adds to the operand
-    registers: tuple[int, ...]  # consecutive in their ring
+    registers: tuple[int, ...]  # the field names the first; the others are the next in their ring, unless fused
     read: bool
     written: bool
+    fused: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,17 @@ class Instr:
 
     @cached_property
     def access(self) -> Access:
-        reads, writes = _registers_touched(self.opcode, self.shape)
+        reads, writes, _ = _registers_touched(self.opcode, self.shape)
         if self.pointer is None:
             return Access(reads, writes)
         effects = self.decoded.effects
         size = effects.memory_read or effects.memory_written
         return Access(reads, writes, Span(self.pointer, self.address, size), effects.memory_written > 0)
+
+    @property
+    def replaced(self) -> int:
+        """The registers that it overwrites whole on every trip."""
+        return _registers_touched(self.opcode, self.shape)[2]
 
     def on_trips(self, trips: Mapping[Index, Affine]) -> "Instr":
         operand = self.operand.substitute(trips)
@@ -90,8 +96,9 @@ class Instr:
         operand, slots = self.operand, list(self.slots)
         for position, first in first_registers.items():
             slot = slots[position]
-            operand += (first - slot.registers[0]) * slot.unit
-            slots[position] = slot._replace(registers=tuple(following(first, n) for n in range(len(slot.registers))))
+            distance = first - slot.registers[0]
+            operand += distance * slot.unit
+            slots[position] = slot._replace(registers=tuple(following(one, distance) for one in slot.registers))
         return replace(self, operand=operand, slots=tuple(slots))
 
 
@@ -101,7 +108,7 @@ def following(register: int, distance: int) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _registers_touched(opcode: int, shape: Affine) -> tuple[int, int]:
+def _registers_touched(opcode: int, shape: Affine) -> tuple[int, int, int]:
     reads = writes = 0
     always_replaced = -1
     for operand in shape.values():
@@ -110,7 +117,7 @@ def _registers_touched(opcode: int, shape: Affine) -> tuple[int, int]:
         reads |= _registers(effects.read_bytes)[0]
         writes |= written
         always_replaced &= replaced
-    return reads | writes & ~always_replaced, writes
+    return reads | writes & ~always_replaced, writes, always_replaced
 
 
 @lru_cache(maxsize=1 << 12)

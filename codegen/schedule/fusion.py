@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from amxgen.codegen.program import Instr
+from amxgen.codegen.program import Instr, Slot, Z
 from amxgen.codegen.schedule.dependencies import dependencies
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import BUFFER_ALIGNMENT, VECTOR_BYTES
@@ -115,7 +115,8 @@ def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
             return False
         for member in group:
             place[member], result[member] = target, None
-        result[target] = Instr(rule.fused.opcode, varying + fused, instr.pointer, instr.at)
+        slots = _fused_slots([run[member] for member in group])
+        result[target] = Instr(rule.fused.opcode, varying + fused, instr.pointer, instr.at, slots)
         taken.update(group)
         return True
 
@@ -124,6 +125,15 @@ def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
             rules = [rule for rule in _rules_for(instr.decoded.form, generation) if rule.count == count]
             any(position not in taken and try_rule(position, rule) for rule in rules)
     return [instr for instr in result if instr]
+
+
+def _fused_slots(group: Sequence[Instr]) -> tuple[Slot, ...]:
+    """Those of X and Y, each with the registers of all the members. Every rule leaves their fields where they are."""
+    own_slots = ([slot for slot in instr.slots if slot.registers[0] < Z] for instr in group)
+    return tuple(
+        same[0]._replace(registers=tuple(dict.fromkeys(one for slot in same for one in slot.registers)), fused=True)
+        for same in zip(*own_slots, strict=False)
+    )
 
 
 def _may_fuse(instr: Instr, fields: Mapping[str, int], generation: Generation) -> bool:

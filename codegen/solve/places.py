@@ -24,9 +24,13 @@ class Place:
     live_out: int
     index: Index | None  # if the run is a loop's whole body
 
+    @property
+    def needed_after(self) -> int:
+        """The registers that what follows reads, be it the next trip."""
+        return self.live_out | (live_in(self.run, 0) if self.index else 0)
+
     def part(self, start: int, stop: int) -> "Place":
-        live_out = live_in(self.run[stop:], self.live_out | (live_in(self.run, 0) if self.index else 0))
-        return Place(self.start + start, self.run[start:stop], live_out, None)
+        return Place(self.start + start, self.run[start:stop], live_in(self.run[stop:], self.needed_after), None)
 
 
 def places(code: Tree[Instr]) -> list[Place]:

@@ -67,9 +67,9 @@ def _bits(registers: Sequence[int]) -> int:
 
 
 def _frozen(run: Sequence[Instr], frozen: int) -> int:
-    """Adds the registers that some instruction reaches otherwise than by a slot, and their neighbours in windows."""
+    """Adds the registers that some instruction reaches otherwise than by a plain slot, and window neighbours."""
     for instr in run:
-        named = _bits([register for slot in instr.slots for register in slot.registers])
+        named = _bits([register for slot in instr.slots if not slot.fused for register in slot.registers])
         frozen |= (instr.access.reads | instr.access.writes) & ~named
     windows = [_bits(slot.registers) for instr in run for slot in instr.slots if len(slot.registers) > 1]
     while grown := next((window for window in windows if window & frozen and window & ~frozen), 0):

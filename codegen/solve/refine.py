@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -13,7 +14,7 @@ from amxgen.codegen.plans import Effort, Planner, Timed
 from amxgen.codegen.program import Program, execute
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.schedule.pipelining import Staged
-from amxgen.codegen.solve.anneal import anneal
+from amxgen.codegen.solve.anneal.stretch import anneal
 from amxgen.codegen.solve.places import Place, idle_cycles, places, with_run, worst_windows
 from amxgen.codegen.solve.problem import apply, pose
 from amxgen.codegen.solve.process import Solver, SolverFailedError, SolverProcess
@@ -31,13 +32,13 @@ class Budget(NamedTuple):
     seconds: float  # deterministic, for each problem
     stretch_lengths: tuple[int, ...]  # one round of annealing for each
     stretches: int
-    moves: int
+    moves: int  # for each instruction of a stretch
     worthwhile: float  # the gap to the lower bound at which to stop
 
 
 BUDGETS = {
-    Effort.NORMAL: Budget(1, 40, 1, 48, 0.15, (200, 120, 160), 8, 10_000, 0.005),
-    Effort.THOROUGH: Budget(4, 100, 12, 160, 2.0, (256, 120, 200, 160, 80), 40, 40_000, 0.0),
+    Effort.NORMAL: Budget(1, 40, 1, 48, 0.15, (300, 200), 10, 160, 0.005),
+    Effort.THOROUGH: Budget(4, 100, 12, 160, 2.0, (319, 200, 260, 140), 40, 600, 0.0),
 }
 
 
@@ -52,12 +53,11 @@ class Refined:
 def refine(planner: Planner, listed: Timed, budget: Budget) -> Refined:
     with SolverProcess() as process:
         refiner = _Refiner(planner, Refined(listed), budget, listed.lower_bound * (1 + budget.worthwhile), process)
-        try:
+        with refiner.noting_failure():
             refiner.pipeline_loops()
             refiner.reorder_windows()
-        except SolverFailedError as failure:
-            refiner.result.notes.append(f"{failure}; the schedule was finished without it")
-    refiner.anneal_stretches()
+    with refiner.noting_failure():
+        refiner.anneal_stretches()
     return refiner.result
 
 
@@ -68,6 +68,13 @@ class _Refiner:
     budget: Budget
     good_enough: float
     process: SolverProcess
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except SolverFailedError as failure:
+            self.result.notes.append(f"{failure}; the schedule was finished without it")
 
     def pipeline_loops(self) -> None:
         planner, plan = self.planner, self.result.best.plan

@@ -1,28 +1,77 @@
-/* Anneals chains of every shape up to the largest, and checks that each order is a legal permutation. */
+/* Anneals made-up stretches of every shape up to the largest. Each order must be a legal permutation with no two values
+ * in one register, and timing a move must give what timing everything again gives.
+ */
 
-#include "anneal.c"
+#include "search.c"
 
-static int32_t ports[MOST_NODES], cycles[MOST_NODES], first[MOST_NODES + 1], target[MOST_NODES], delay[MOST_NODES];
-static uint8_t precedes[256 * 256];
+enum { SPAN = 3 };
 
-static int legal(int32_t before, int32_t length, int32_t copies) {
-    int32_t count = 2 * before + length * copies, best[256], place[256], edges = 0;
-    memset(precedes, 0, sizeof precedes);
-    for (int32_t n = 0; n < count; n++) {
+static int32_t ports[MOST_NODES], cycles[MOST_NODES], settle[MOST_NODES];
+static int32_t first_edge[MOST_NODES + 1], source[MOST_NODES], delay[MOST_NODES];
+static int32_t first_value[LONGEST + 2], value_register[LONGEST], maker[LONGEST], first_user[LONGEST + 1], user[LONGEST];
+static uint8_t precedes[LONGEST * LONGEST];
+
+/* SPAN chains, in which each instruction hands a value to the next. */
+static Stretch chains(int32_t before, int32_t length, int32_t copies) {
+    int32_t nodes = 2 * before + length * copies, edges = 0, values = length > SPAN ? length - SPAN : 0;
+    for (int32_t n = 0; n < nodes; n++) {
         ports[n] = 1 + n % 7;
         cycles[n] = 1 + n % 4;
-        first[n] = edges;
-        if (n + 3 < count) target[edges] = n + 3, delay[edges++] = n % 23;
+        settle[n] = 4 + n % 5;
+        first_edge[n] = edges;
+        if (n >= SPAN) source[edges] = n - SPAN, delay[edges++] = settle[n - SPAN];
     }
-    first[count] = edges;
-    for (int32_t n = 0; n + 3 < length; n++) precedes[n * length + n + 3] = 1;
-    Stretch stretch = {count, before, length, copies, 23, 2, 300, 600, ports, cycles, first, target, delay, precedes};
-    amxgen_anneal(&stretch, best);
-    memset(place, -1, sizeof place);
-    for (int32_t n = 0; n < length; n++) place[best[n]] = n;
-    for (int32_t n = 0; n < length; n++)
-        if (place[n] < 0 || (n >= 3 && place[n] < place[n - 3])) return 0;
+    first_edge[nodes] = edges;
+    memset(precedes, 0, sizeof precedes);
+    for (int32_t n = 0; n < values; n++) {
+        precedes[n * length + n + SPAN] = 1;
+        value_register[n] = n % RING, maker[n] = n, user[n] = n + SPAN;
+        first_user[n + 1] = first_value[n + 2] = n + 1;
+    }
+    return (Stretch){
+        nodes, before, length, copies, .window = 23, .width = 2, .moves = 300, .webs = values + 1,
+        ports, cycles, settle, first_edge, source, delay, precedes, first_value, value_register, maker, first_user, user,
+    };
+}
+
+static int anneals_legally(const Stretch *s) {
+    int16_t order[LONGEST];
+    uint8_t turns[LONGEST + 1];
+    int32_t held[RING], seen[LONGEST] = {0};
+    memset(held, -1, sizeof held);
+    amxgen_anneal(s, order, turns);
+    for (int32_t at = 0; at < s->length; at++) {
+        int32_t n = order[at], used = n - SPAN;
+        if (seen[n]++ || (used >= 0 && held[(used + turns[used + 1]) % RING] != used)) return 0;
+        if (n + SPAN < s->length) held[(n + turns[n + 1]) % RING] = n;
+    }
     return 1;
 }
 
-int main(void) { return !(legal(0, 1, 1) && legal(62, 200, 1) && legal(0, 7, 18) && legal(0, 256, 4)); }
+static int retimes_exactly(const Stretch *s) {
+    State current = first_state(s);
+    Touches touches = {{0}, {0}};
+    uint64_t random = 7;
+    for (int n = 0; n < s->moves; n++) {
+        State next = current;
+        Move moved = move(s, &touches, next.order, &random);
+        if (moved.last < moved.first) continue;
+        time_move(s, &current, &next, moved);
+        Timeline blank = next.timeline, afresh = next.timeline;
+        memset(blank.entry, 0, sizeof blank.entry);
+        retime(s, &blank, &afresh, 0, s->nodes);
+        if (memcmp(afresh.issue, next.timeline.issue, sizeof afresh.issue)) return 0;
+        current = next;
+    }
+    return 1;
+}
+
+int main(void) {
+    const int32_t shapes[][3] = {{0, 1, 1}, {170, 200, 1}, {0, 7, 18}, {33, LONGEST, 3}};
+    for (int n = 0; n < 4; n++) {
+        Stretch s = chains(shapes[n][0], shapes[n][1], shapes[n][2]);
+        if (!anneals_legally(&s)) return 1;
+        if (!retimes_exactly(&s)) return 2;
+    }
+    return 0;
+}

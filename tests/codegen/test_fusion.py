@@ -71,3 +71,10 @@ def test_nothing_fuses_out_of_alignment_or_across_a_dependency():
     assert forms([transfer("ldx", 0, 64), transfer("ldx", 1, 128)], Generation.M3) == ["ldx", "ldx"]
     copy = [transfer("ldx", 0, 0), transfer("stx", 0, 64), transfer("ldx", 1, 64)]
     assert forms(copy, Generation.M3) == ["ldx", "stx", "ldx"]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: f"{rule.single.name}-{rule.fused.name}-{dict(rule.sets)}")
+def test_a_rule_leaves_the_fields_of_x_and_y_where_renaming_expects_them(rule):
+    shared = {"register", "offset", "x", "y", "z"} & set(rule.single.fields)
+    assert shared
+    assert all(rule.single.fields[name] == rule.fused.fields[name] for name in shared - {"z"})

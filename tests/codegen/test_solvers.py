@@ -1,17 +1,13 @@
-import shutil
-import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
-from amxgen import native
 from amxgen.codegen.compile import Plan, finish
 from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.program import X, Y, Z
 from amxgen.codegen.schedule.costs import costs_of
-from amxgen.codegen.solve import anneal, process
+from amxgen.codegen.solve import process
 from amxgen.codegen.solve.places import places, with_run
 from amxgen.codegen.solve.problem import Solution, apply, file_of, pose
 from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
@@ -96,23 +92,3 @@ def test_a_wrong_answer_from_a_solver_is_refused(monkeypatch):
     refined = refine(planner, clean, BUDGETS[Effort.NORMAL]._replace(stretch_lengths=()))
     assert "computes something else" in refined.notes[0]
     assert refined.best is clean
-
-
-def test_annealing_shortens_a_schedule_and_repeats_itself():
-    planner = Planner(chains().trace(), M1)
-    clean = planner.build(Plan())
-    (place,) = places(clean.program.code)
-    order = anneal.anneal(clean.program.code, place, costs_of(M1), 3000)
-    annealed = replace(clean, program=with_run(clean.program, 0, order))
-    assert annealed.cycles < clean.cycles
-    assert same_effect(clean.program, annealed.program, M1.generation)
-    assert order == anneal.anneal(clean.program.code, place, costs_of(M1), 3000)
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="the sanitizers need a system C compiler")
-def test_the_annealer_is_clean_under_the_sanitizers(tmp_path, request):
-    program = tmp_path / "anneal"
-    flags = ["-std=c11", "-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *native.WARNINGS]
-    driver = request.path.with_name("anneal_stress.c")
-    subprocess.run(["cc", *flags, f"-I{anneal.SOURCE.parent}", driver, "-o", program], check=True)
-    assert subprocess.run([program], check=False).returncode == 0

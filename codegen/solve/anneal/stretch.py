@@ -1,0 +1,121 @@
+"""A place in a program in; its instructions in the best order and registers that the annealer finds out."""
+
+import ctypes
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.codegen.aliasing import Span
+from amxgen.codegen.program import Access, Instr
+from amxgen.codegen.schedule.costs import PORTS, Costs
+from amxgen.codegen.schedule.dependencies import dependencies
+from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
+from amxgen.codegen.solve.anneal.webs import XY, Webs
+from amxgen.codegen.solve.places import Place, surroundings
+from amxgen.codegen.tree import Tree
+from amxgen.ir.affine import Affine
+from amxgen.models import LINE_BYTES
+from amxgen.native import load_library
+
+SOURCES = [Path(__file__).with_name(name) for name in ("search.c", "timing.c", "registers.c")]
+MOST_NODES, LONGEST, MOST_PORTS = 1024, 319, 3
+_CONTEXT = 170  # instructions timed on each side; with fewer, a stretch gains by delaying what follows them
+
+_SIZES = ("nodes", "before", "length", "copies", "window", "width", "moves", "webs")
+_ARRAYS = (
+    *("ports", "cycles", "settle", "first_edge", "source", "delay", "precedes"),
+    *("first_value", "value_register", "maker", "first_user", "user"),
+)
+
+
+class _Stretch(ctypes.Structure):
+    _fields_ = (*((name, ctypes.c_int32) for name in _SIZES), *((name, ctypes.c_void_p) for name in _ARRAYS))
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return load_library("anneal", SOURCES)
+
+
+def anneal(code: Tree[Instr], place: Place, costs: Costs, moves: int) -> tuple[Instr, ...]:
+    """`moves` are tried for each instruction."""
+    before, copies, after = surroundings(code, place, _CONTEXT)
+    nodes = [*before, *(instr for copy in copies for instr in copy), *after]
+    start, length = len(before), len(place.run)
+    webs = Webs(place.run, place.needed_after)
+    values = [value for web in webs.webs for value in web]
+    assert len(nodes) <= MOST_NODES and length <= LONGEST and len(PORTS) <= MOST_PORTS
+    timed, timing = instr_costs(nodes, costs), _timing_edges(nodes, costs)
+
+    settle = _array(cost.cycles for cost in timed)
+    np.maximum.at(settle, timing[:, 1], timing[:, 2])
+    arrays: list[NDArray[np.int32 | np.uint8]] = [
+        _array(sum(1 << port for port in cost.ports) for cost in timed),
+        _array(cost.cycles for cost in timed),
+        settle,
+        _array(np.searchsorted(timing[:, 0], np.arange(len(nodes) + 1))),
+        _array(timing[:, 1]),
+        _array(timing[:, 2]),
+        _precedences(place.run, webs, timing[:, :2] - start, len(copies)),
+        _array(accumulate(map(len, webs.webs), initial=0)),
+        _array(value.register for value in values),
+        _array(value.maker for value in values),
+        _array(accumulate((len(value.users) for value in values), initial=0)),
+        _array(user for value in values for user in value.users),
+    ]
+    machine = (costs.model["window"], costs.width)
+    sizes = (len(nodes), start, length, len(copies), *machine, moves * length, len(webs.webs))
+    stretch = _Stretch(*sizes, *(array.ctypes.data for array in arrays))
+    order, turns = np.empty(length, np.int16), np.empty(len(webs.webs), np.uint8)
+    _library().amxgen_anneal(ctypes.byref(stretch), order.ctypes, turns.ctypes)
+    renamed = list(webs.renamed(turns.tolist()))
+    return tuple(renamed[position] for position in order)
+
+
+def _precedences(run: Sequence[Instr], webs: Webs, timed: NDArray[np.int32], copies: int) -> NDArray[np.uint8]:
+    """What must stay before what, on every trip. `timed` has the targets and sources of timing edges in the copies."""
+    length = len(run)
+    precedes = np.zeros((length, length), np.uint8)
+    for target, own in enumerate(dependencies([_only(~XY, instr.access) for instr in run])):
+        precedes[[edge.source for edge in own], target] = 1
+    for source, target in webs.orderings:
+        precedes[source, target] = 1
+    for target, source in timed.tolist():
+        if source // length == target // length and 0 <= source < length * copies:
+            precedes[source % length, target % length] = 1
+    return precedes
+
+
+def _array(numbers: Iterable[int]) -> NDArray[np.int32]:
+    return np.fromiter(numbers, np.int32)
+
+
+def _only(registers: int, access: Access) -> Access:
+    return access._replace(reads=access.reads & registers, writes=access.writes & registers)
+
+
+def _by_line(access: Access) -> Access:
+    """The hardware orders accesses that merely share a line."""
+    if access.memory is None or not Affine(0, access.memory.start.terms).multiple_of(LINE_BYTES):
+        return access
+    base, start, size = access.memory
+    into = start.constant % LINE_BYTES
+    return access._replace(memory=Span(base, start - into, size + LINE_BYTES * (into > 0)))
+
+
+def _timing_edges(nodes: Sequence[Instr], costs: Costs) -> NDArray[np.int32]:
+    """Rows of target, source and delay. Reusing a register of X or Y costs no time if the hardware renames them."""
+    accesses, model = [_by_line(instr.access) for instr in nodes], costs.model
+    flows = [[edge for edge in own if edge.feeds or edge.through_memory] for own in dependencies(accesses)]
+    waits = delays(flows, instr_costs(nodes, costs), costs)
+    unrenamed = ~XY if model["renamed"] else -1
+    reuses = dependencies([Access(access.reads & unrenamed, access.writes & unrenamed) for access in accesses])
+    for own, sources in zip(reuses, waits, strict=True):
+        for edge in own:
+            sources.setdefault(edge.source, model["overwrite_latency"])
+    edges = sorted((target, source, delay) for target, own in enumerate(waits) for source, delay in own.items())
+    return np.array(edges, np.int32).reshape(-1, 3)

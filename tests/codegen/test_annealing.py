@@ -1,0 +1,85 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from amxgen import native
+from amxgen.codegen.compile import Plan
+from amxgen.codegen.plans import FIRST_PLAN, Effort, Planner
+from amxgen.codegen.program import Instr, Slot, X
+from amxgen.codegen.schedule.costs import costs_of
+from amxgen.codegen.solve import refine
+from amxgen.codegen.solve.anneal.stretch import SOURCES, anneal
+from amxgen.codegen.solve.anneal.webs import Webs
+from amxgen.codegen.solve.places import places, with_run
+from amxgen.dsl import kernel, window
+from amxgen.ir.affine import Affine
+from amxgen.ir.storage import Source
+from amxgen.isa import FORMS
+from amxgen.models import M1, M3
+from amxgen.workflows.catalogue import find_kernel
+
+
+@kernel
+def chains(k):
+    out, a = k.output("out", 4, 32), k.input("a", 5, 32)
+    k.spec(lambda a: (a.ravel()[3:131].reshape(4, 32) * a[:4]) ** 4)
+    for n in range(4):
+        value = window(list(a), 32 * n + 3) * a[n]
+        square = value * value
+        out[n] = square * square
+
+
+def test_annealing_shortens_a_schedule_and_repeats_itself():
+    clean = Planner(chains().trace(), M1).build(Plan())
+    (place,) = places(clean.program.code)
+    order = anneal(clean.program.code, place, costs_of(M1), 100)
+    annealed = replace(clean, program=with_run(clean.program, 0, order))
+    assert annealed.cycles < clean.cycles
+    assert refine.same_effect(clean.program, annealed.program, M1.generation)
+    assert order == anneal(clean.program.code, place, costs_of(M1), 100)
+
+
+@pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
+def test_fused_instructions_and_loop_bodies_change_registers_and_nothing_else(model):
+    program = Planner(find_kernel("saber_inner_2").trace(), model).build(FIRST_PLAN).program
+    moved = []
+    for whole in places(program.code):
+        place = whole if len(whole.run) <= 300 else whole.part(0, 300)
+        order = anneal(program.code, place, costs_of(model), 30)
+        assert refine.same_effect(program, with_run(program, place.start, order), model.generation)
+        moved += set(order) - set(place.run)
+    assert any(slot.fused for instr in moved for slot in instr.slots)
+
+
+def transfer(name, register, *, slot=True):
+    opcode, operand = FORMS[name](register=register, address=0)
+    slots = (Slot(1 << FORMS[name].fields["register"].low, (X + register,), name == "stx", name == "ldx"),)
+    return Instr(opcode, Affine(operand), "a", Source("test.py", 1), slots if slot else ())
+
+
+def test_a_value_keeps_its_register_if_it_comes_in_goes_out_or_has_no_slot():
+    comes_in, goes_out = [transfer("stx", 0)], [transfer("ldx", 1)]
+    unnamed, free = [transfer("ldx", 2), transfer("stx", 2, slot=False)], [transfer("ldx", 0), transfer("stx", 0)]
+    webs = Webs([*comes_in, *goes_out, *unnamed, *free], live_out=1 << X + 1)
+    assert list(webs.renamed([0, 5])) == [*comes_in, *goes_out, *unnamed, transfer("ldx", 5), transfer("stx", 5)]
+
+
+def test_a_wrong_order_is_refused_and_the_run_says_so(monkeypatch):
+    planner = Planner(chains().trace(), M1)
+    clean = planner.build(Plan())
+    monkeypatch.setattr(refine, "anneal", lambda code, place, *_: place.run[::-1])
+    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
+    refined = refine.refine(planner, clean, refine.BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0))
+    assert "annealing gave a schedule that computes something else" in refined.notes[0]
+    assert refined.best is clean
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="the sanitizers need a system C compiler")
+def test_the_annealer_is_exact_and_clean_under_the_sanitizers(tmp_path, request):
+    program, (search, *others) = tmp_path / "anneal", SOURCES
+    flags = ["-std=c11", "-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *native.WARNINGS]
+    driver = request.path.with_name("anneal_stress.c")
+    subprocess.run(["cc", *flags, f"-I{search.parent}", driver, *others, "-o", program], check=True)
+    assert subprocess.run([program], check=False).returncode == 0
