@@ -59,10 +59,14 @@ def load_model(path: Path) -> Model:
     try:
         stored = _StoredModel.model_validate(document)
         parameters = {name: Parameter(**one.model_dump()) for name, one in stored.parameters.items()}
-        return Model(stored.name, Generation.parse(stored.generation), parameters)
+        generation = Generation.parse(stored.generation)
+        if stored.name in (chip.label for chip in Generation if chip != generation):
+            raise ValueError(f"the name {stored.name!r} would pass off code for the {generation.label} as that chip's")
+        return Model(stored.name, generation, parameters)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        cause = first["msg"].partition(" or instance of")[0]  # the rest would name a class of ours
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {cause}") from None
     except (ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 

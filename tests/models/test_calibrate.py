@@ -116,6 +116,8 @@ def window(**changes):
         ({"format": "amxgen-schedule"}, "not a model file"),
         ({"version": 2}, "version 2"),
         ({"name": "../x"}, "folders and C symbols"),
+        ({"generation": "m3"}, "the name 'm1' would pass off code for the m3"),
+        ({"parameters": {"window": 3}}, "parameters.window: Input should be a valid dictionary$"),
         ({"generation": "m9"}, "unknown AMX generation"),
         ({"parameters": {}}, "missing parameter 'accumulate_latency'"),
         (window(value=4000, high=4000), "window needs 1 <= low <= value <= high <= 128"),
