@@ -18,6 +18,7 @@ from amxgen.ir.definedness import check_definedness
 from amxgen.ir.interpreter import first_difference, interpret
 from amxgen.ir.kernel import Array, Choice
 from amxgen.machine import EMULATOR_SOURCE
+from amxgen.models import built_in, save_model
 from amxgen.report.page import as_html
 from amxgen.selftest import Result
 from amxgen.selftest.audit import Certificate
@@ -48,6 +49,7 @@ __all__ = [
     "kernels",
     "run",
     "selftest",
+    "write_model",
 ]
 
 _Path = str | PathLike[str]
@@ -135,6 +137,11 @@ def compare(
     if html is not None:
         write_whole({Path(html): as_html([comparison])})
     return comparison
+
+
+def write_model(soc: str, path: _Path) -> None:
+    """Writes a built-in model as a model file, to start another chip's from."""
+    save_model(built_in(soc), Path(path))
 
 
 def _folder(directory: _Path | None) -> Path:

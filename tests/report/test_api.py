@@ -8,6 +8,7 @@ import pytest
 
 from amxgen import api
 from amxgen.dsl import i8, kernel
+from amxgen.models import M3, load_model
 
 PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text()
 
@@ -65,3 +66,8 @@ def test_a_failed_self_test_is_returned(project):
     good, bad = api.selftest("gram.py")
     assert (good.soc, good.failure) == ("m1", None)
     assert "wrong result" in str(bad.failure)
+
+
+def test_a_written_model_is_the_built_in_one(tmp_path):
+    api.write_model("M3", str(tmp_path / "mine.json"))
+    assert load_model(tmp_path / "mine.json") == M3
