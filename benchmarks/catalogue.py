@@ -17,7 +17,7 @@ from amxgen.models import BUILT_IN
 from amxgen.report.differences import cycles_text, name
 from amxgen.report.generate import choices_text
 from amxgen.report.page.chart import chart
-from amxgen.report.standings import measured_cell, ratio_text
+from amxgen.report.standings import ratio_text
 from amxgen.report.table import table
 from amxgen.workflows.catalogue import catalogue
 from amxgen.workflows.measured import Runs
@@ -33,6 +33,10 @@ GROUPS = {
     "Frodo's batch of four": r"frodo_sa4_\d+",
     "Frodo's sampler": r"frodo_sample_\d+",
 }
+
+
+def measured_cell(standing: Standing) -> str:
+    return "; ".join(f"{cycles_text(run.cycles)} on {run.machine}" for run in standing.measured) or "-"
 
 
 def read_catalogue(directory: Path, runs: Runs) -> list[Standing]:

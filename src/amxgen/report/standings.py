@@ -12,10 +12,6 @@ def ratio_text(ratio: float | None) -> str:
     return f"{ratio:.2f}×" if ratio else "-"
 
 
-def measured_cell(standing: Standing) -> str:
-    return "; ".join(f"{cycles_text(run.cycles)} on {run.machine}" for run in standing.measured) or "-"
-
-
 def _machines(standings: Sequence[Standing]) -> dict[str, str]:
     """Each with the heading of its column, which its own name would make too wide."""
     machines = dict.fromkeys(run.machine for one in standings for run in one.measured)
