@@ -55,7 +55,7 @@ def test_a_users_kernel_runs_emulated_and_is_caught_once_it_is_wrong(amxgen, tmp
     result = amxgen("generate", "widen.py", "--soc", "m1", "--effort", "quick", "-j", "1")
     assert result.returncode == 0, result.stderr
     result = amxgen("harness", "run", "--emulated")
-    assert (result.returncode, "give the FILE.py of widen" in result.stderr) == (2, True)
+    assert (result.returncode, "as FILE.py:widen" in result.stderr) == (2, True)
 
     result = amxgen("harness", "run", "widen.py", "--emulated", "--chip", "M2", "--json")
     assert result.returncode == 0, result.stderr

@@ -22,8 +22,8 @@ typedef struct {
     int clashes;         /* whether it passed another user of its registers */
 } Move;
 
-/* Carries one instruction up or down, along with those on the way that must stay on that side of it. Half
- * of the moves take those that share its registers along too, since new registers cannot always be found.
+/* Carries one instruction up or down, along with those on the way that must stay on that side of it.
+ * Half of the moves also take those that share its registers, since new registers cannot always be found.
  */
 static Move move(const Stretch *s, const Touches *touches, int16_t *order, uint64_t *random) {
     int32_t from = draw(random, s->length), step = draw(random, 2) ? 1 : -1, may_clash = draw(random, 2);

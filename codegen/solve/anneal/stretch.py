@@ -50,7 +50,6 @@ def anneal(code: Tree[Instr], place: Place, costs: Costs, moves: int) -> tuple[I
     values = [value for web in webs.webs for value in web]
     assert len(nodes) <= MOST_NODES and length <= LONGEST and len(PORTS) <= MOST_PORTS
     timed, timing = instr_costs(nodes, costs), _timing_edges(nodes, costs)
-
     settle = _array(cost.cycles for cost in timed)
     np.maximum.at(settle, timing[:, 1], timing[:, 2])
     arrays: list[NDArray[np.int32 | np.uint8]] = [

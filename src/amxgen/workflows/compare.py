@@ -28,7 +28,7 @@ from amxgen.workflows.harness.results import Measured
 from amxgen.workflows.measured import Runs
 from amxgen.workflows.outputs import Output, choose_models, outputs_of
 from amxgen.workflows.parallel import Workers
-from amxgen.workflows.subjects import Subject, places_in
+from amxgen.workflows.subjects import Subject, places_in, without_source
 from amxgen.workflows.timelines import Picture, picture
 
 
@@ -147,7 +147,7 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
         )
     definition, notes = subject.definition(), []
     if not definition:
-        notes.append(f"Name the kernel as FILE.py:{subject.name} for all that needs its clean source.")
+        notes.append(f"What needs the clean source is left out: {without_source(subject.name, options.directory)}.")
     records = {model.name: outputs[model.name].record() for model in models}
     fresh = _fresh_variants(definition, list(records.values())) if definition else {}
     sides = []

@@ -18,6 +18,7 @@ from amxgen.workflows import kem_library
 from amxgen.workflows.catalogue import find_kernel, is_catalogued
 from amxgen.workflows.harness.vectors import vectors_text
 from amxgen.workflows.outputs import Output, outputs_in, outputs_of
+from amxgen.workflows.subjects import without_source
 
 ROOT = Path(amxgen.__file__).parent / "harness_c"
 PROGRAM = "amx-harness"
@@ -52,7 +53,7 @@ def choose_contents(named: Sequence[Definition], directory: Path, socs: str | No
     definitions |= {one.name: one for one in named}
     left_out = [] if named else [name for name in present if name not in definitions]
     if not definitions:
-        advice = f"give the FILE.py of {', '.join(left_out)}" if left_out else "run `amxgen generate` first"
+        advice = without_source(left_out[0], directory) if left_out else "run `amxgen generate` first"
         raise InputError(f"{directory}: there is no kernel of the catalogue here; {advice}")
     return Contents(directory, list(definitions.values()), [o for o in outputs if o.name in definitions], left_out)
 

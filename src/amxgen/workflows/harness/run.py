@@ -52,7 +52,7 @@ def run_harness(
 
     contents = choose_contents(named, directory, socs, with_kem=kem != "none")
     if contents.left_out:
-        progress(f"left out, since no FILE.py was given for them: {', '.join(contents.left_out)}")
+        progress(f"left out, since no clean source was named for them: {', '.join(contents.left_out)}")
     program = build_harness(contents, emulated=options.emulated, progress=progress)
     try:
         command = [str(program), *arguments, *(one.name for one in named)]
