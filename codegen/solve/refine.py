@@ -37,7 +37,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    Effort.NORMAL: Budget(1, 40, 1, 48, 0.15, (300, 200), 10, 160, 0.005),
+    Effort.NORMAL: Budget(1, 40, 1, 48, 0.15, (300, 200), 10, 140, 0.005),
     Effort.THOROUGH: Budget(4, 100, 12, 160, 2.0, (319, 200, 260, 140), 40, 600, 0.0),
 }
 
@@ -117,7 +117,7 @@ class _Refiner:
         for length in self.budget.stretch_lengths:
             before = self.result.best.cycles
             for program, place, _ in self.worst_places(length, self.budget.stretches):
-                order = anneal(program.code, place, costs_of(self.planner.model), self.budget.moves)
+                order = anneal(program.code, place, self.planner.model, self.budget.moves)
                 self.offer("annealing", with_run(program, place.start, order))
             if self.result.best.cycles > before * (1 - self.budget.worthwhile / 5):
                 return

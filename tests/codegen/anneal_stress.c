@@ -8,7 +8,8 @@ enum { SPAN = 3 };
 
 static int32_t ports[MOST_NODES], cycles[MOST_NODES], settle[MOST_NODES];
 static int32_t first_edge[MOST_NODES + 1], source[MOST_NODES], delay[MOST_NODES];
-static int32_t first_value[LONGEST + 2], value_register[LONGEST], maker[LONGEST], first_user[LONGEST + 1], user[LONGEST];
+static int32_t first_value[LONGEST + 2], value_register[LONGEST];
+static int32_t maker[LONGEST], first_user[LONGEST + 1], user[LONGEST];
 static uint8_t precedes[LONGEST * LONGEST];
 
 /* SPAN chains, in which each instruction hands a value to the next. */
@@ -28,9 +29,11 @@ static Stretch chains(int32_t before, int32_t length, int32_t copies) {
         value_register[n] = n % RING, maker[n] = n, user[n] = n + SPAN;
         first_user[n + 1] = first_value[n + 2] = n + 1;
     }
+    Timing wide = {nodes, 23, 2, 8, ports, cycles, settle, first_edge, source, delay}, narrow = wide;
+    narrow.window = 5, narrow.width = narrow.weight = 1;
     return (Stretch){
-        nodes, before, length, copies, .window = 23, .width = 2, .moves = 300, .webs = values + 1,
-        ports, cycles, settle, first_edge, source, delay, precedes, first_value, value_register, maker, first_user, user,
+        {wide, narrow}, before, length, copies, .moves = 300, .webs = values + 1,
+        precedes, first_value, value_register, maker, first_user, user,
     };
 }
 
@@ -57,10 +60,12 @@ static int retimes_exactly(const Stretch *s) {
         Move moved = move(s, &touches, next.order, &random);
         if (moved.last < moved.first) continue;
         time_move(s, &current, &next, moved);
-        Timeline blank = next.timeline, afresh = next.timeline;
-        memset(blank.entry, 0, sizeof blank.entry);
-        retime(s, &blank, &afresh, 0, s->nodes);
-        if (memcmp(afresh.issue, next.timeline.issue, sizeof afresh.issue)) return 0;
+        for (int model = 0; model < MODELS; model++) {
+            Timeline blank = next.timelines[model], afresh = blank;
+            memset(blank.entry, 0, sizeof blank.entry);
+            retime(&s->timings[model], &blank, &afresh, 0, MOST_NODES);
+            if (memcmp(afresh.issue, next.timelines[model].issue, sizeof afresh.issue)) return 0;
+        }
         current = next;
     }
     return 1;

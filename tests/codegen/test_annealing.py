@@ -8,7 +8,6 @@ from amxgen import native
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.plans import FIRST_PLAN, Effort, Planner
 from amxgen.codegen.program import Instr, Slot, X
-from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.solve import refine
 from amxgen.codegen.solve.anneal.stretch import SOURCES, anneal
 from amxgen.codegen.solve.anneal.webs import Webs
@@ -34,11 +33,20 @@ def chains(k):
 def test_annealing_shortens_a_schedule_and_repeats_itself():
     clean = Planner(chains().trace(), M1).build(Plan())
     (place,) = places(clean.program.code)
-    order = anneal(clean.program.code, place, costs_of(M1), 100)
+    order = anneal(clean.program.code, place, M1, 100)
     annealed = replace(clean, program=with_run(clean.program, 0, order))
     assert annealed.cycles < clean.cycles
     assert refine.same_effect(clean.program, annealed.program, M1.generation)
-    assert order == anneal(clean.program.code, place, costs_of(M1), 100)
+    assert order == anneal(clean.program.code, place, M1, 100)
+
+
+def test_annealing_gains_at_the_pessimistic_end_too():
+    listed = Planner(find_kernel("saber_matvec_2").trace(), M1).build(FIRST_PLAN)
+    place = places(listed.program.code)[0]
+    order = anneal(listed.program.code, place.part(0, min(len(place.run), 300)), M1, 100)
+    annealed = replace(listed, program=with_run(listed.program, 0, order))
+    assert annealed.cycles <= listed.cycles
+    assert annealed.pessimistic_cycles < 0.99 * listed.pessimistic_cycles
 
 
 @pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
@@ -47,7 +55,7 @@ def test_fused_instructions_and_loop_bodies_change_registers_and_nothing_else(mo
     moved = []
     for whole in places(program.code):
         place = whole if len(whole.run) <= 300 else whole.part(0, 300)
-        order = anneal(program.code, place, costs_of(model), 30)
+        order = anneal(program.code, place, model, 30)
         assert refine.same_effect(program, with_run(program, place.start, order), model.generation)
         moved += set(order) - set(place.run)
     assert any(slot.fused for instr in moved for slot in instr.slots)

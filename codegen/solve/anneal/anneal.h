@@ -1,5 +1,5 @@
-/* What the parts of the annealer share. stretch.py mirrors Stretch. Only integers are used, so that the result is the
- * same on every machine.
+/* What the parts of the annealer share. stretch.py mirrors Timing and Stretch. Only integers are used, so that the
+ * result is the same on every machine.
  */
 
 #include <stdint.h>
@@ -8,20 +8,25 @@ enum {
     MOST_NODES = 1024,
     LONGEST = 319, /* instructions in the stretch */
     MOST_PORTS = 3,
+    MODELS = 2,
     RING = 8,
     REGISTERS = 2 * RING,
     MOST_VALUES = RING * LONGEST + REGISTERS,
 };
 
-/* The nodes that are timed are `before` fixed ones, `copies` of the stretch (several of a loop's body), and fixed ones
- * again. Where an array is named first_..., the entries of item n are those from first[n] up to first[n + 1].
- */
+/* The nodes under one model. Where an array is named first_..., item n's entries run from first[n] to first[n + 1]. */
 typedef struct {
-    int32_t nodes, before, length, copies, window, width, moves, webs;
+    int32_t nodes, window, width, weight;
     const int32_t *ports, *cycles;              /* by node; ports as bits */
     const int32_t *settle;                      /* by node: the cycles after which nothing still waits for it */
-    const int32_t *first_edge, *source, *delay; /* the timing edges into a node */
-    const uint8_t *precedes;                    /* length × length: whether one must stay before another */
+    const int32_t *first_edge, *source, *delay; /* the edges into a node */
+} Timing;
+
+/* The nodes are `before` fixed ones, `copies` of the stretch (several of a loop's body), and fixed ones again. */
+typedef struct {
+    Timing timings[MODELS];
+    int32_t before, length, copies, moves, webs;
+    const uint8_t *precedes; /* length × length: whether one must stay before another */
     /* A web is values of X or Y that can only turn round their ring together. Web 0 holds all that cannot turn. */
     const int32_t *first_value, *value_register;
     const int32_t *maker;             /* by value; -1 if it is there from the start */
@@ -45,7 +50,7 @@ static inline int32_t draw(uint64_t *random, int32_t bound) {
 }
 
 /* `timeline` is a copy of `old` whose nodes from position `first` to `last` have moved. Brings its times up to date. */
-void retime(const Stretch *s, const Timeline *old, Timeline *timeline, int32_t first, int32_t last);
+void retime(const Timing *t, const Timeline *old, Timeline *timeline, int32_t first, int32_t last);
 
 /* An order lists the instructions of the stretch, each by its first position. `turns` is by web. */
 void find_touches(const Stretch *s, const uint8_t *turns, Touches *touches);

@@ -6,14 +6,14 @@
 
 enum {
     FARTHEST_MOVE = 64,
-    JUDGED = 16, /* the score is the sum of the cycles in which this many last nodes issue */
-    HEAT = 12,   /* so a move that loses most of a cycle may be taken at the start */
+    JUDGED = 16, /* the score is the sum of the cycles in which this many last nodes issue, weighted by model */
+    HEAT = 12,   /* times the first model's weight, so a move that loses most of a cycle may be taken at the start */
 };
 
 typedef struct {
     int16_t order[LONGEST];
     uint8_t turns[MOST_VALUES + 1];
-    Timeline timeline;
+    Timeline timelines[MODELS];
     int32_t score;
 } State;
 
@@ -53,29 +53,36 @@ static Move move(const Stretch *s, const Touches *touches, int16_t *order, uint6
     return (Move){step > 0 ? from : end, step > 0 ? end : from, clashes};
 }
 
-static int32_t score(const Stretch *s, const Timeline *timeline) {
+static int32_t score(const Timing *t, const Timeline *timeline) {
     int32_t total = 0;
-    for (int32_t at = s->nodes > JUDGED ? s->nodes - JUDGED : 0; at < s->nodes; at++)
+    for (int32_t at = t->nodes > JUDGED ? t->nodes - JUDGED : 0; at < t->nodes; at++)
         total += timeline->issue[timeline->node[at]];
-    return total;
+    return t->weight * total;
 }
 
 static void time_move(const Stretch *s, const State *current, State *next, Move moved) {
-    for (int32_t copy = 0, start = s->before; copy < s->copies; copy++, start += s->length)
-        for (int32_t at = moved.first; at <= moved.last; at++)
-            next->timeline.node[start + at] = (int16_t)(start + next->order[at]);
-    int32_t last = s->before + (s->copies - 1) * s->length + moved.last;
-    retime(s, &current->timeline, &next->timeline, s->before + moved.first, last);
-    next->score = score(s, &next->timeline);
+    int32_t first = s->before + moved.first, last = s->before + (s->copies - 1) * s->length + moved.last;
+    next->score = 0;
+    for (int model = 0; model < MODELS; model++) {
+        Timeline *timeline = &next->timelines[model];
+        for (int32_t copy = 0, start = s->before; copy < s->copies; copy++, start += s->length)
+            for (int32_t at = moved.first; at <= moved.last; at++)
+                timeline->node[start + at] = (int16_t)(start + next->order[at]);
+        retime(&s->timings[model], &current->timelines[model], timeline, first, last);
+        next->score += score(&s->timings[model], timeline);
+    }
 }
 
 static State first_state(const Stretch *s) {
-    State blank = {.score = 0};
-    for (int16_t n = 0; n < s->length; n++) blank.order[n] = n;
-    for (int16_t n = 0; n < s->nodes; n++) blank.timeline.node[n] = n;
-    State state = blank;
-    retime(s, &blank.timeline, &state.timeline, 0, s->nodes);
-    state.score = score(s, &state.timeline);
+    Timeline blank = {{0}, {0}, {0}};
+    for (int16_t n = 0; n < MOST_NODES; n++) blank.node[n] = n;
+    State state = {.score = 0};
+    for (int16_t n = 0; n < s->length; n++) state.order[n] = n;
+    for (int model = 0; model < MODELS; model++) {
+        state.timelines[model] = blank;
+        retime(&s->timings[model], &blank, &state.timelines[model], 0, MOST_NODES);
+        state.score += score(&s->timings[model], &state.timelines[model]);
+    }
     return state;
 }
 
@@ -89,7 +96,8 @@ void amxgen_anneal(const Stretch *s, int16_t *best_order, uint8_t *best_turns) {
         Move moved = move(s, &touches, next.order, &random);
         if (moved.last < moved.first || (moved.clashes && !place_webs(s, next.order, next.turns, &random))) continue;
         time_move(s, &current, &next, moved);
-        if (next.score > current.score + (int64_t)draw(&random, HEAT) * left / s->moves) continue;
+        int64_t tolerated = (int64_t)draw(&random, HEAT * s->timings[0].weight) * left / s->moves;
+        if (next.score > current.score + tolerated) continue;
         current = next;
         if (moved.clashes) find_touches(s, current.turns, &touches);
         if (current.score < best.score) best = current;

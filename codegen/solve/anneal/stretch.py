@@ -11,29 +11,42 @@ from numpy.typing import NDArray
 
 from amxgen.codegen.aliasing import Span
 from amxgen.codegen.program import Access, Instr
-from amxgen.codegen.schedule.costs import PORTS, Costs
+from amxgen.codegen.schedule.costs import PORTS, Costs, costs_of
 from amxgen.codegen.schedule.dependencies import dependencies
 from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
 from amxgen.codegen.solve.anneal.webs import XY, Webs
 from amxgen.codegen.solve.places import Place, surroundings
 from amxgen.codegen.tree import Tree
 from amxgen.ir.affine import Affine
-from amxgen.models import LINE_BYTES
+from amxgen.models import LINE_BYTES, Model
 from amxgen.native import load_library
 
 SOURCES = [Path(__file__).with_name(name) for name in ("search.c", "timing.c", "registers.c")]
 MOST_NODES, LONGEST, MOST_PORTS = 1024, 319, 3
 _CONTEXT = 170  # instructions timed on each side; with fewer, a stretch gains by delaying what follows them
 
-_SIZES = ("nodes", "before", "length", "copies", "window", "width", "moves", "webs")
-_ARRAYS = (
-    *("ports", "cycles", "settle", "first_edge", "source", "delay", "precedes"),
-    *("first_value", "value_register", "maker", "first_user", "user"),
-)
+# The model counts this many times more than its pessimistic end, which keeps a schedule from leaning on guesses.
+_NOMINAL_WEIGHT = 16
+
+
+def _fields(kind: type, names: str) -> list[tuple[str, type]]:
+    return [(name, kind) for name in names.split()]
+
+
+class _Timing(ctypes.Structure):
+    _fields_ = (
+        *_fields(ctypes.c_int32, "nodes window width weight"),
+        *_fields(ctypes.POINTER(ctypes.c_int32), "ports cycles settle first_edge source delay"),
+    )
 
 
 class _Stretch(ctypes.Structure):
-    _fields_ = (*((name, ctypes.c_int32) for name in _SIZES), *((name, ctypes.c_void_p) for name in _ARRAYS))
+    _fields_ = (
+        ("timings", _Timing * 2),
+        *_fields(ctypes.c_int32, "before length copies moves webs"),
+        ("precedes", ctypes.c_char_p),
+        *_fields(ctypes.POINTER(ctypes.c_int32), "first_value value_register maker first_user user"),
+    )
 
 
 @cache
@@ -41,34 +54,26 @@ def _library() -> ctypes.CDLL:
     return load_library("anneal", SOURCES)
 
 
-def anneal(code: Tree[Instr], place: Place, costs: Costs, moves: int) -> tuple[Instr, ...]:
+def anneal(code: Tree[Instr], place: Place, model: Model, moves: int) -> tuple[Instr, ...]:
     """`moves` are tried for each instruction."""
     before, copies, after = surroundings(code, place, _CONTEXT)
     nodes = [*before, *(instr for copy in copies for instr in copy), *after]
     start, length = len(before), len(place.run)
+    assert len(nodes) <= MOST_NODES and length <= LONGEST and len(PORTS) <= MOST_PORTS
+    nominal, edges = _timing(nodes, costs_of(model), _NOMINAL_WEIGHT)
+    pessimistic, more_edges = _timing(nodes, costs_of(model.pessimistic), 1)
     webs = Webs(place.run, place.needed_after)
     values = [value for web in webs.webs for value in web]
-    assert len(nodes) <= MOST_NODES and length <= LONGEST and len(PORTS) <= MOST_PORTS
-    timed, timing = instr_costs(nodes, costs), _timing_edges(nodes, costs)
-    settle = _array(cost.cycles for cost in timed)
-    np.maximum.at(settle, timing[:, 1], timing[:, 2])
-    arrays: list[NDArray[np.int32 | np.uint8]] = [
-        _array(sum(1 << port for port in cost.ports) for cost in timed),
-        _array(cost.cycles for cost in timed),
-        settle,
-        _array(np.searchsorted(timing[:, 0], np.arange(len(nodes) + 1))),
-        _array(timing[:, 1]),
-        _array(timing[:, 2]),
-        _precedences(place.run, webs, timing[:, :2] - start, len(copies)),
+    stretch = _Stretch(
+        (nominal, pessimistic),
+        *(start, length, len(copies), moves * length, len(webs.webs)),
+        _precedences(place.run, webs, np.concatenate([edges, more_edges]) - start, len(copies)).tobytes(),
         _array(accumulate(map(len, webs.webs), initial=0)),
         _array(value.register for value in values),
         _array(value.maker for value in values),
         _array(accumulate((len(value.users) for value in values), initial=0)),
         _array(user for value in values for user in value.users),
-    ]
-    machine = (costs.model["window"], costs.width)
-    sizes = (len(nodes), start, length, len(copies), *machine, moves * length, len(webs.webs))
-    stretch = _Stretch(*sizes, *(array.ctypes.data for array in arrays))
+    )
     order, turns = np.empty(length, np.int16), np.empty(len(webs.webs), np.uint8)
     _library().amxgen_anneal(ctypes.byref(stretch), order.ctypes, turns.ctypes)
     renamed = list(webs.renamed(turns.tolist()))
@@ -89,8 +94,9 @@ def _precedences(run: Sequence[Instr], webs: Webs, timed: NDArray[np.int32], cop
     return precedes
 
 
-def _array(numbers: Iterable[int]) -> NDArray[np.int32]:
-    return np.fromiter(numbers, np.int32)
+def _array(numbers: Iterable[int]) -> "ctypes.Array[ctypes.c_int32]":
+    listed = list(numbers)
+    return (ctypes.c_int32 * len(listed))(*listed)
 
 
 def _only(registers: int, access: Access) -> Access:
@@ -104,6 +110,21 @@ def _by_line(access: Access) -> Access:
     base, start, size = access.memory
     into = start.constant % LINE_BYTES
     return access._replace(memory=Span(base, start - into, size + LINE_BYTES * (into > 0)))
+
+
+def _timing(nodes: Sequence[Instr], costs: Costs, weight: int) -> tuple[_Timing, NDArray[np.int32]]:
+    """With the target and source of each of its edges."""
+    timed, edges = instr_costs(nodes, costs), _timing_edges(nodes, costs)
+    targets, sources, latencies = edges.T
+    settle = np.array([cost.cycles for cost in timed])
+    np.maximum.at(settle, sources, latencies)
+    timing = _Timing(
+        *(len(nodes), costs.model["window"], costs.width, weight),
+        _array(sum(1 << port for port in cost.ports) for cost in timed),
+        _array(cost.cycles for cost in timed),
+        *map(_array, (settle, np.searchsorted(targets, np.arange(len(nodes) + 1)), sources, latencies)),
+    )
+    return timing, edges[:, :2]
 
 
 def _timing_edges(nodes: Sequence[Instr], costs: Costs) -> NDArray[np.int32]:

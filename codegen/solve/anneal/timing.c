@@ -15,7 +15,7 @@ enum {
 
 /* The bit sets and the lists hold positions. */
 typedef struct {
-    const Stretch *stretch;
+    const Timing *timing;
     Timeline *timeline;
     int32_t now, entered, waiting, oldest, free_at[MOST_PORTS];
     uint64_t ready[WORDS], blocked_by[WORDS][PORT_SETS];
@@ -24,13 +24,13 @@ typedef struct {
 
 /* Puts an instruction to sleep on a source that has not issued, else until its operands arrive. */
 static void resolve(Machine *m, int32_t at) {
-    const Stretch *s = m->stretch;
+    const Timing *t = m->timing;
     int32_t node = m->timeline->node[at], arrival = 0;
     int16_t *list = NULL;
-    for (int32_t edge = s->first_edge[node + 1] - 1; edge >= s->first_edge[node] && !list; edge--) {
-        int32_t issue = m->timeline->issue[s->source[edge]];
-        if (issue == NOT_YET) list = &m->sleepers[s->source[edge]];
-        else if (issue + s->delay[edge] > arrival) arrival = issue + s->delay[edge];
+    for (int32_t edge = t->first_edge[node + 1] - 1; edge >= t->first_edge[node] && !list; edge--) {
+        int32_t issue = m->timeline->issue[t->source[edge]];
+        if (issue == NOT_YET) list = &m->sleepers[t->source[edge]];
+        else if (issue + t->delay[edge] > arrival) arrival = issue + t->delay[edge];
     }
     if (!list && arrival <= m->now) {
         m->ready[at / 64] |= (uint64_t)1 << at % 64;
@@ -42,7 +42,7 @@ static void resolve(Machine *m, int32_t at) {
 }
 
 static void enter(Machine *m, int32_t at) {
-    int32_t node = m->timeline->node[at], ports = m->stretch->ports[node];
+    int32_t node = m->timeline->node[at], ports = m->timing->ports[node];
     for (int busy = 0; busy < PORT_SETS; busy++) m->blocked_by[at / 64][busy] |= (uint64_t)!!(busy & ports) << at % 64;
     m->timeline->issue[node] = NOT_YET;
     m->sleepers[node] = NONE;
@@ -51,18 +51,18 @@ static void enter(Machine *m, int32_t at) {
 }
 
 static void occupy(Machine *m, int32_t node) {
-    int32_t until = m->timeline->issue[node] + m->stretch->cycles[node];
+    int32_t until = m->timeline->issue[node] + m->timing->cycles[node];
     for (int port = 0; port < MOST_PORTS; port++)
-        if (m->stretch->ports[node] >> port & 1 && until > m->free_at[port]) m->free_at[port] = until;
+        if (m->timing->ports[node] >> port & 1 && until > m->free_at[port]) m->free_at[port] = until;
 }
 
 static void run_cycle(Machine *m) {
-    const Stretch *s = m->stretch;
+    const Timing *t = m->timing;
     Timeline *timeline = m->timeline;
     for (int32_t at = m->wheel[m->now % WHEEL]; at != NONE; at = m->next[at])
         m->ready[at / 64] |= (uint64_t)1 << at % 64;
     m->wheel[m->now % WHEEL] = NONE;
-    for (int32_t n = 0; n < s->width && m->waiting < s->window && m->entered < s->nodes; n++) {
+    for (int32_t n = 0; n < t->width && m->waiting < t->window && m->entered < t->nodes; n++) {
         timeline->entry[m->entered] = m->now;
         enter(m, m->entered++);
     }
@@ -74,7 +74,7 @@ static void run_cycle(Machine *m) {
             m->ready[word] ^= able & -able;
             m->waiting--;
             timeline->issue[node] = m->now;
-            busy |= s->ports[node];
+            busy |= t->ports[node];
             occupy(m, node);
             for (int32_t at = m->sleepers[node], next; at != NONE; at = next) {
                 next = m->next[at];
@@ -89,7 +89,7 @@ static int has_caught_up(const Machine *m, const Timeline *old, int32_t shift) {
     if (old->entry[m->entered] + shift <= m->now) return 0;
     for (int32_t at = m->entered - 1; at >= 0; at--) {
         int32_t node = m->timeline->node[at], is = m->timeline->issue[node], was = old->issue[node] + shift;
-        int32_t settled = m->now - m->stretch->settle[node];
+        int32_t settled = m->now - m->timing->settle[node];
         if (is == NOT_YET) {
             if (was <= m->now || node != old->node[at]) return 0; /* its place decides who gets a port first */
         } else if (is != was && (is > settled || was > settled)) {
@@ -99,9 +99,9 @@ static int has_caught_up(const Machine *m, const Timeline *old, int32_t shift) {
     return 1;
 }
 
-void retime(const Stretch *s, const Timeline *old, Timeline *timeline, int32_t first, int32_t last) {
+void retime(const Timing *t, const Timeline *old, Timeline *timeline, int32_t first, int32_t last) {
     Machine machine, *m = &machine;
-    m->stretch = s;
+    m->timing = t;
     m->timeline = timeline;
     m->now = old->entry[first];
     m->waiting = 0;
@@ -113,15 +113,15 @@ void retime(const Stretch *s, const Timeline *old, Timeline *timeline, int32_t f
         int32_t node = old->node[m->entered];
         if (!m->waiting) m->oldest = m->entered;
         if (old->issue[node] >= m->now) enter(m, m->entered);
-        else if (old->issue[node] + s->cycles[node] > m->now) occupy(m, node);
+        else if (old->issue[node] + t->cycles[node] > m->now) occupy(m, node);
     }
     if (!m->waiting) m->oldest = m->entered;
-    for (; m->oldest < s->nodes; m->now++) {
+    for (; m->oldest < t->nodes; m->now++) {
         run_cycle(m);
-        if (m->entered <= last || m->entered == s->nodes || m->now % CHECK_INTERVAL) continue;
+        if (m->entered <= last || m->entered == t->nodes || m->now % CHECK_INTERVAL) continue;
         int32_t shift = timeline->entry[m->entered - 1] - old->entry[m->entered - 1];
         if (!has_caught_up(m, old, shift)) continue;
-        for (int32_t at = m->oldest; at < s->nodes; at++) {
+        for (int32_t at = m->oldest; at < t->nodes; at++) {
             int32_t node = timeline->node[at];
             if (at >= m->entered) timeline->entry[at] = old->entry[at] + shift;
             if (at >= m->entered || timeline->issue[node] == NOT_YET) timeline->issue[node] = old->issue[node] + shift;
